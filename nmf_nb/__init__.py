@@ -7,3 +7,7 @@ from typing import TYPE_CHECKING
 
 from .models.fixed_norm import FixedNormNMF
 from .models.nmf import NMF
+from .rank import RankSelection, select_rank
+from .stability import Consensus, consensus
+from .unmixing import Unmixing, unmix
+GNMF=PNNMF=NMF

@@ -14,7 +14,7 @@ import numpy as np
 from .arrays import Array
 from .threads import kernel
 
-# %% ../nbs/derivations/09_engine.ipynb #f7b19fbe
+# %% ../nbs/derivations/09_engine.ipynb #3823c4f2
 class State(NamedTuple):
     "A point on the way down."
 
@@ -39,7 +39,7 @@ class Problem(Protocol):
         "One iteration."
 
     def revive(self, state: State) -> State | None:
-        "A state of equal loss with the unused components aimed anew, if there is one."
+        "A state of no greater loss that is less stuck, such as with unused components aimed anew."
 
 # %% ../nbs/derivations/09_engine.ipynb #3d3d96ec
 @kernel
@@ -67,14 +67,14 @@ def iterate(problem: Problem, state: State) -> Iterator[State]:
         before, state, theta = state if state.loss < np.inf else None, new, theta + 1
         yield state
 
-# %% ../nbs/derivations/09_engine.ipynb #f313d415
+# %% ../nbs/derivations/09_engine.ipynb #1442110a
 _WINDOW = 5
 
 
 def _moved(state: State, before: State, tol: float) -> bool:
     "Whether (9.4) fails."
     change, size = (np.einsum("ij,ij->i", A, A) for A in (state.C - before.C, state.C))
-    return bool(state.usage @ change > (100 * tol) ** 2 * (state.usage @ size))
+    return bool(state.usage @ change > (50 * tol) ** 2 * (state.usage @ size))
 
 
 def _noise(problem: Problem, state: State) -> float:

@@ -5,19 +5,20 @@
 # %% auto #0
 __all__ = ['LINE', 'TILE', 'load', 'store', 'add_times', 'positive', 'total', 'Lanes', 'aligned', 'padded', 'add_row']
 
-# %% ../nbs/source/lanes.ipynb #98c3b281
+# %% ../nbs/source/lanes.ipynb #5f6e65ec
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
 from .arrays import Array
 from .threads import kernel
 
-# %% ../nbs/source/lanes.ipynb #b71b4303
-LINE, TILE = 64, 384
+# %% ../nbs/source/lanes.ipynb #2fca9751
+LINE = 64
+TILE = 512 if "+avx512f" in binding.get_host_cpu_features().flatten() else 256
 
 
 class Lanes(types.Type):

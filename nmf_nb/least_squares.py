@@ -21,7 +21,7 @@ from .updates.exact import exact_codes
 from .updates.hals import rebalance
 from .updates.penalties import length_ridge
 
-# %% ../nbs/source/least_squares.ipynb #88ec5165
+# %% ../nbs/source/least_squares.ipynb #260bf8d0
 class Steps(NamedTuple):
     "How a model updates its two factors."
 
@@ -31,6 +31,7 @@ class Steps(NamedTuple):
     coupling: Callable[[Any, Array], Array] | None = None  # (W, W'W) -> S
     unit: bool = True  # whether components are kept at unit length
     floor: float | None = 0.0  # see engine.Problem
+    escape: CodeStep | None = None  # a costly step out of the codes' local minima
 
 # %% ../nbs/source/least_squares.ipynb #9142455d
 def _longest(count: int, *parts: Array) -> Array:
@@ -49,7 +50,7 @@ def _lacking(C: Array, count: int, block: Products) -> Array:
     pick[np.arange(len(worst)), worst] = 1
     return _longest(count, np.maximum(block.table.T.cross(pick) - W[:, worst].T @ C, 0))
 
-# %% ../nbs/source/least_squares.ipynb #34613858
+# %% ../nbs/source/least_squares.ipynb #47704b1c
 @dataclass
 class LeastSquares:
     "The squared error plus a penalty, with the first `known` components held."
@@ -77,10 +78,17 @@ class LeastSquares:
             usage = usage * CC.diagonal()
         return State(W, new, max(loss, 0.0), usage)
 
+    def _escape(self, state: State) -> State | None:
+        if self.steps.escape is None or state.W is None:
+            return None
+        W = self.source.code_pass(self.steps.escape, state.W, state.C)[0]
+        jumped = np.square(W - state.W).sum(axis=0) > 0.5
+        return state._replace(W=W) if jumped.any() else None
+
     def revive(self, state: State) -> State | None:
         dead = self.known + np.flatnonzero(state.usage[self.known :] == 0)
         if not len(dead):
-            return None
+            return self._escape(state)
         rows = self.source.reduce(
             partial(_lacking, state.C, len(dead)), partial(_longest, len(dead))
         )

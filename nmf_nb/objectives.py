@@ -22,7 +22,7 @@ from .least_squares import LeastSquares, Steps, encode
 from .products.core import Products, Source, products
 from .starts import lift, nndsvd, sketch_rank, subspace, unit_rows, with_known
 
-# %% ../nbs/source/objectives.ipynb #072b4c2c
+# %% ../nbs/source/objectives.ipynb #d4965db0
 @dataclass
 class Squares:
     "The squared error on data in memory."
@@ -52,6 +52,14 @@ class Squares:
     def sketch_rank(self, k: int) -> int | None:
         usable = self.solver == "hals" and self.data.holes is None
         return sketch_rank(self.data.shape, self.data.density, k) if usable else None
+
+    def resume(self, W: Any, C: Array) -> State:
+        "A start from components that are already good, which rough first codes would spoil."
+        source = self.source()
+        C = C.astype(source.dtype)
+        if W is None and isinstance(source, Products) and not self.positive():
+            W = self.steps.solve(None, *source.code_problem(C))
+        return State(None if W is None else np.ascontiguousarray(W, source.dtype), C)
 
     def codes(self, C: Array) -> Array:
         "The converged codes, transposed."

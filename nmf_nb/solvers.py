@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['lifted_codes', 'solver_steps']
 
-# %% ../nbs/source/solvers.ipynb #a2e47df6
+# %% ../nbs/source/solvers.ipynb #e952621c
 from functools import partial
 from typing import Any
 
@@ -20,7 +20,7 @@ from .updates.hals import hals_step
 from .updates.missing import filled, tuned_step
 from .updates.multiplicative import multiplicative_step
 from .updates.penalties import sparse_gram
-from .updates.unit_codes import unit_codes, unit_codes_step
+from .updates.unit_codes import best_basin, unit_codes, unit_codes_step
 
 # %% ../nbs/source/solvers.ipynb #fd248c1b
 def lifted_codes(P: Array, G: Gram) -> Array:
@@ -43,10 +43,12 @@ def _plain_codes(W: Any, P: Array, G: Gram) -> Array:
 def _cayley_codes(W: Any, P: Array, G: Gram) -> Array:
     return filled(cayley_codes)(unit_codes_step(None, P, G, 0) if W is None else W, P, G)
 
-# %% ../nbs/source/solvers.ipynb #a45f8c07
+# %% ../nbs/source/solvers.ipynb #27dba028
 _STEPS = {
     ("hals", "components"): Steps(tuned_step, tuned_step),
-    ("hals", "codes"): Steps(unit_codes_step, tuned_step, unit_codes, unit=False),
+    ("hals", "codes"): Steps(
+        unit_codes_step, tuned_step, unit_codes, unit=False, escape=best_basin
+    ),
     ("mu", "components"): Steps(_multiplicative_codes, _multiplicative_components, floor=None),
     ("cayley", "components"): Steps(_plain_codes, filled(cayley_components), floor=None),
     ("cayley", "codes"): Steps(
@@ -64,5 +66,8 @@ def solver_steps(solver: str, constrain: str = "components", sparsity: float = 0
     steps = _STEPS[solver, constrain]
     if not sparsity:
         return steps
-    codes, solve = (partial(_penalized, step, sparsity) for step in (steps.codes, steps.solve))
-    return steps._replace(codes=codes, solve=solve, coupling=lambda W, WW: float(sparsity) * WW)
+    code_steps = {name: getattr(steps, name) for name in ("codes", "solve", "escape")}
+    changes: Any = {
+        name: step and partial(_penalized, step, sparsity) for name, step in code_steps.items()
+    }
+    return steps._replace(**changes, coupling=lambda W, WW: float(sparsity) * WW)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['make_factors', 'make_mixtures', 'corrupt']
 
-# %% ../nbs/reference/synthetic.ipynb #4cfbf0a5
+# %% ../nbs/reference/synthetic.ipynb #0426c454
 from numbers import Integral, Real
 
 import numpy as np
@@ -14,14 +14,9 @@ from sklearn.utils import Bunch
 
 from .arrays import Array, Seed
 from .metrics import _rows
+from .parameters import generator
 
-# %% ../nbs/reference/synthetic.ipynb #715c136e
-def _generator(seed: Seed) -> np.random.Generator:
-    if isinstance(seed, np.random.RandomState):
-        seed = seed.randint(2**31 - 1)
-    return np.random.default_rng(seed)
-
-
+# %% ../nbs/reference/synthetic.ipynb #95c2a823
 def _check_counts(**counts: object) -> None:
     for name, value in counts.items():
         if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
@@ -51,7 +46,7 @@ def _add_noise(clean: Array, level: float, rng: np.random.Generator) -> Array:
         noise *= level * np.linalg.norm(signal) / np.linalg.norm(np.maximum(noise, -signal))
     return peak * np.maximum(signal + noise, 0)
 
-# %% ../nbs/reference/synthetic.ipynb #613b9ddb
+# %% ../nbs/reference/synthetic.ipynb #b7ce995b
 def make_factors(
     n_samples: int,
     n_features: int,
@@ -89,7 +84,7 @@ def make_factors(
     _check_counts(n_samples=n_samples, n_features=n_features, rank=rank)
     _check_range(0, 1e6, noise=noise)
     _check_range(0, 1, density=density)
-    rng = _generator(random_state)
+    rng = generator(random_state)
 
     def factor(shape: tuple[int, int]) -> Array:
         keep = rng.random(shape) < density
@@ -124,7 +119,7 @@ def _abundances(n: int, k: int, max_purity: float, rng: np.random.Generator) -> 
     A[too_pure] = 1 / k + excess * (max_purity - 1 / k) / excess.max(axis=1, keepdims=True)
     return np.clip(A, 0, max_purity)
 
-# %% ../nbs/reference/synthetic.ipynb #f7998ddb
+# %% ../nbs/reference/synthetic.ipynb #a85a518d
 def make_mixtures(
     endmembers: ArrayLike | int,
     n_pixels: int,
@@ -159,7 +154,7 @@ def make_mixtures(
     """
     _check_counts(n_pixels=n_pixels)
     _check_range(-120, np.inf, snr=snr)
-    rng = _generator(random_state)
+    rng = generator(random_state)
     if np.isscalar(endmembers):
         _check_counts(endmembers=endmembers)
         endmembers = _smooth_spectra(np.asarray(endmembers).item(), rng)
@@ -168,7 +163,7 @@ def make_mixtures(
     A = _abundances(n_pixels, len(E), max_purity, rng)
     return Bunch(data=_add_noise(A @ E, 10 ** (-snr / 20), rng), endmembers=E, abundances=A)
 
-# %% ../nbs/reference/synthetic.ipynb #808a0a18
+# %% ../nbs/reference/synthetic.ipynb #1db35464
 def corrupt(
     X: ArrayLike, *, cells: float = 0.1, rows: float = 0.05, random_state: Seed = None
 ) -> Array:
@@ -194,7 +189,7 @@ def corrupt(
     (105, 8)
     """
     _check_range(0, 1, cells=cells, rows=rows)
-    out, rng = _non_negative(X, "X").copy(), _generator(random_state)
+    out, rng = _non_negative(X, "X").copy(), generator(random_state)
     peak = out.max()
     hit = rng.choice(out.size, round(cells * out.size), replace=False)
     out.flat[hit] = peak * rng.integers(2, size=len(hit))

@@ -60,7 +60,7 @@ def row_lengths(C: Array) -> Array:
     peaks = np.maximum(C.max(axis=1), np.finfo(C.dtype).tiny).astype(float)
     return peaks * np.linalg.norm(C / peaks[:, None], axis=1)
 
-# %% ../../nbs/source/base_model.ipynb #0dfa75e4
+# %% ../../nbs/source/base_model.ipynb #3abaa92f
 def custom_start(
     init: str, W: Matrix, H: Matrix, data: Any, k: int, rng: np.random.Generator
 ) -> State | None:
@@ -76,9 +76,11 @@ def custom_start(
         W = np.ascontiguousarray(
             (check_factor(W, "W", (data.shape[0], k)) / data.scale * row_lengths(H)).T
         )
+    else:  # copies of a component would share its codes, and never part
+        H[np.setdiff1d(range(k), np.unique(H, axis=0, return_index=True)[1])] = 0
     return State(W, unit_rows(H, rng))
 
-# %% ../../nbs/source/base_model.ipynb #ae4da2af
+# %% ../../nbs/source/base_model.ipynb #f4930cc1
 class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     "What every model shares."
 
@@ -104,11 +106,12 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             vars(self).pop("embedding_", None)  # a fit that fails must not look finished
         else:
             check_is_fitted(self)
-        if hasattr(X, "columns") and not is_dask(X):  # wrong names explain a wrong count
-            validate_data(self, X, reset=reset, skip_check_array=True)
-            return check_matrix(X, missing=self._missing)
+        named = hasattr(X, "columns") and not is_dask(X)
+        if named and not reset:  # wrong names explain whatever else is wrong
+            validate_data(self, X, reset=False, skip_check_array=True)
         data = check_matrix(X, missing=self._missing)
-        validate_data(self, data.values, reset=reset, skip_check_array=True)
+        if reset or not named:
+            validate_data(self, X if named else data.values, reset=reset, skip_check_array=True)
         return data
 
     def _rowwise(self, method: Callable[[Data], Array], X: Matrix, labels: bool = False) -> Matrix:

@@ -10,7 +10,7 @@ from ..arrays import Matrix, Seed
 from .plain import PlainModel
 from ..parameters import one_of
 
-# %% ../../nbs/reference/fixed_norm.ipynb #e163de19
+# %% ../../nbs/reference/fixed_norm.ipynb #1550902d
 class FixedNormNMF(PlainModel):
     """NMF with a fixed L2 norm, kept exactly at every iteration by a Cayley step.
 
@@ -63,7 +63,7 @@ class FixedNormNMF(PlainModel):
         known_components: Matrix = None,
         init: str = "nndsvd",
         n_init: int = 1,
-        tol: float = 2e-4,
+        tol: float = 4e-4,
         max_iter: int = 2000,
         random_state: Seed = None,
         verbose: bool = False,

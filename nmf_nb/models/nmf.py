@@ -9,7 +9,7 @@ __all__ = ['NMF']
 from ..arrays import Matrix, Seed
 from .plain import PlainModel
 
-# %% ../../nbs/reference/nmf.ipynb #f67006e8
+# %% ../../nbs/reference/nmf.ipynb #d4edc1d1
 class NMF(PlainModel):
     """Non-negative matrix factorization: `X ≈ W @ components_`, with both factors non-negative.
 
@@ -33,7 +33,7 @@ class NMF(PlainModel):
         The start. "custom" takes it from `fit(X, W=..., H=...)`.
     n_init : int, default=1
         The number of fits, of which the best is kept. Those after the first start at random.
-    tol : float, default=2e-4
+    tol : float, default=4e-4
         Stop when an iteration gains less than this share of the loss and the components are still.
     max_iter : int, default=2000
         The most iterations of one fit.
@@ -76,7 +76,7 @@ class NMF(PlainModel):
         known_components: Matrix = None,
         init: str = "nndsvd",
         n_init: int = 1,
-        tol: float = 2e-4,
+        tol: float = 4e-4,
         max_iter: int = 2000,
         random_state: Seed = None,
         verbose: bool = False,

@@ -59,7 +59,7 @@ def _without_empty_columns(data: Any) -> tuple[Any, Any]:
             return replace(data, values=data.values[:, used]), used
     return data, slice(None)
 
-# %% ../../nbs/source/plain_model.ipynb #ceb90602
+# %% ../../nbs/source/plain_model.ipynb #f41e7afa
 class PlainModel(Model):
     "A model whose samples are coded one by one."
 
@@ -115,8 +115,7 @@ class PlainModel(Model):
                 codes = unit_rows(check_factor(W, "W", codes.T.shape), generator(0)).T
         if objective.known is not None:
             C[: objective.n_known] = objective.known
-        dtype = objective.source().dtype
-        return State(None if W is None else np.ascontiguousarray(codes, dtype), C.astype(dtype))
+        return objective.resume(codes, C)
 
     def fit(
         self,
@@ -171,6 +170,9 @@ class PlainModel(Model):
         "Store the components, ordered by how much they explain, and the codes."
         (constrain, norm), data, held = self._constraint(), objective.data, len(known)
         C = C.astype(float)
+        if getattr(data, "holes", None) is not None:  # a feature that was never seen has no part
+            C[held:, data.holes.sum(axis=0) == data.shape[0]] = 0
+            C[~C.any(axis=1)] = np.finfo(np.float32).tiny
         C *= norm / row_lengths(C)[:, None] if constrain == "components" else data.scale / norm
         if held and not (constrain == "components" and hasattr(self, "norm")):
             C[:held] = known

@@ -31,10 +31,12 @@ class Table(Protocol):
     def row_squares(self) -> Array:
         "The squared length of each row."
 
-# %% ../../nbs/source/tables.ipynb #d51c74ce
+# %% ../../nbs/source/tables.ipynb #61158409
 def gram(F: Array) -> Array:
     "`F @ F.T`, for a factor with one row per component."
-    parts = split(lambda a, b: F[:, a:b] @ F[:, a:b].T, F.shape[1], len(F) * F.size / 2)
+    if len(F) * F.size <= 1e6:  # on small matrices BLAS's general product beats its symmetric one
+        return F @ F.copy().T
+    parts = split(lambda a, b: F[:, a:b] @ F[:, a:b].T, F.shape[1], len(F) * F.size)
     return sum(parts[1:], parts[0])
 
 
@@ -44,10 +46,15 @@ class Dense:
 
     A: Array
     unit: float = 1.0
+    reused: bool = False  # whether it will serve many products
 
     @cached_property
     def T(self) -> "Dense":
-        return Dense(self.A.T, self.unit)
+        return Dense(self.A.T, self.unit, self.reused)
+
+    def __post_init__(self) -> None:
+        if self.reused and self.A.nbytes <= 2**21:  # BLAS is up to twice as fast this way round
+            self.A = np.asfortranarray(self.A)
 
     def cross(self, F: Array) -> Array:
         A, F = self.A, F if self.unit == 1 else F * self.unit
@@ -85,7 +92,7 @@ class Blocks:
     def row_squares(self) -> Array:
         return np.concatenate([block.row_squares() for _, block in self._blocks()])
 
-# %% ../../nbs/source/tables.ipynb #0e4d8032
+# %% ../../nbs/source/tables.ipynb #f58018a7
 @dataclass
 class LowRank:
     "The matrix `left.T @ right`."
@@ -97,20 +104,23 @@ class LowRank:
     def T(self) -> "LowRank":
         return LowRank(self.right, self.left)
 
+    def __post_init__(self) -> None:
+        self.inner, self.outer = Dense(self.right, reused=True), Dense(self.left.T)
+
     def cross(self, F: Array) -> Array:
-        return Dense(self.left.T).cross(Dense(self.right).cross(F))
+        return self.outer.cross(self.inner.cross(F))
 
     def row_squares(self) -> Array:
         return np.einsum("ij,ij->j", gram(self.right) @ self.left, self.left).astype(float)
 
-# %% ../../nbs/source/tables.ipynb #ac3466f2
+# %% ../../nbs/source/tables.ipynb #3895fa1f
 def table(data: Data, dtype: Any) -> Table:
     "The fastest table of `data` in `dtype` that takes at most one float32 copy."
     X = data.values
     if sparse.issparse(X):
         return Sparse(data.rows(dtype=dtype))
     if X.size <= 2**17 or (dtype == np.float32 and not is_mapped(X)):
-        return Dense(data.rows(dtype=dtype))
+        return Dense(data.rows(dtype=dtype), reused=dtype == np.float32)
     squares_fit = abs(np.log(data.scale)) < np.log(np.finfo(dtype).max) / 4
     if X.dtype == dtype and X.flags.forc and data.clean and squares_fit:
         return Dense(X, 1 / data.scale)

@@ -1,0 +1,1 @@
+"""Measurements behind the benchmark pages. Run `python -m benchmarks [name ...]`."""
