@@ -19,7 +19,7 @@ from .updates.exact import active_set
 from .updates.hals import rebalance
 from .updates.multiplicative import rescale
 
-# %% ../nbs/derivations/13_counts.ipynb #73f23022
+# %% ../nbs/derivations/13_counts.ipynb #9a867188
 def _mass(other: Array, holes: Sparse | None) -> Array:
     "The sum of each row of `other` over the observed cells, a column for each sample."
     mass = other.sum(axis=1, keepdims=True, dtype=float).astype(other.dtype)
@@ -30,7 +30,7 @@ def _mass(other: Array, holes: Sparse | None) -> Array:
 
 
 def _terms(x: Array, y: Array) -> Array:
-    return x * (np.log(x / y) - 1)
+    return x * (np.log(np.maximum(x / y, np.finfo(x.dtype).tiny)) - 1)
 
 
 def divergences(X: Sparse, holes: Sparse | None, W: Array, C: Array) -> Array:

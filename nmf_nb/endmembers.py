@@ -5,13 +5,15 @@
 # %% auto #0
 __all__ = ['Survey', 'survey', 'corners', 'codes', 'pure_pixel_start', 'shares', 'purest_means', 'area_shares', 'peak_shares']
 
-# %% ../nbs/derivations/16_unmixing.ipynb #a23d4b8e
+# %% ../nbs/derivations/16_unmixing.ipynb #569d5664
 from typing import NamedTuple
 
 import numpy as np
 
 from .arrays import Array
+from .checks import unit_length
 from .products.core import Gram
+from .starts import successive_projection
 from .updates.exact import exact_codes
 from .updates.penalties import sparse_gram
 
@@ -38,21 +40,17 @@ def survey(X: Array, k: int) -> Survey:
     basis = np.pad(vectors[:, ::-1][:, :k], [(0, 0), (0, max(k - m, 0))])
     return Survey(basis, np.sqrt(variance), rest.sum() / power.sum(), misfit, variability)
 
-# %% ../nbs/derivations/16_unmixing.ipynb #81654074
+# %% ../nbs/derivations/16_unmixing.ipynb #1b2a1a41
 def corners(Y: Array) -> list[int]:
     "As many rows of `Y` as it has columns, spanning a large volume."
-    R, picks = Y.copy(), []
-    for _ in range(Y.shape[1]):
-        picks.append(int(np.einsum("ij,ij->i", R, R).argmax()))
-        r = R[picks[-1]]
-        R -= np.outer(R @ r, r / (r @ r + 1e-300))
+    picks = successive_projection(Y, Y.shape[1])
     for j in 3 * list(range(len(picks))):
         picks[j] = int(np.abs(Y @ np.linalg.pinv(Y[picks])[:, j]).argmax())
     return picks
 
-# %% ../nbs/derivations/16_unmixing.ipynb #d10a60a5
+# %% ../nbs/derivations/16_unmixing.ipynb #cc10a044
 def _unit(C: Array) -> Array:
-    return C / np.maximum(np.linalg.norm(C, axis=-1, keepdims=True), 1e-150)
+    return unit_length(C)[0]
 
 
 def codes(X: Array, C: Array, sparsity: float = 0.0) -> Array:

@@ -115,7 +115,7 @@ class DistributedSquares(Squares):
     def encode(self, C: Array) -> tuple[Any, Array]:
         return None, self.data.reduce(partial(_sums, self.steps, C))
 
-# %% ../nbs/source/objectives.ipynb #21505d60
+# %% ../nbs/source/objectives.ipynb #03797971
 class Divergence(Squares):
     "The Kullback-Leibler loss on data in memory."
 
@@ -131,7 +131,6 @@ class Divergence(Squares):
 
     def problem(self, dtype: Any) -> Counts:
         source = self.source(dtype)
-        source.table.A.data.clip(np.finfo(dtype).eps ** 2, out=source.table.A.data)  # no underflow
         weights, floor = (
             source.weigh(np.ones(source.shape[0])),
             0.5 if self.solver == "hals" else None,

@@ -27,9 +27,12 @@ from ..parameters import Rule
 from ..starts import unit_rows
 from ..threads import threads
 
-# %% ../../nbs/source/base_model.ipynb #e7f16331
-def workspace(data: Any, k: int, copies: float = 1) -> AbstractContextManager[None]:
-    "Check that `k` components and `copies` float32 copies of `data` fit, and open the threads."
+# %% ../../nbs/source/base_model.ipynb #b6af04e5
+def workspace(data: Any, k: int, copies: int = 1, effort: int = 1) -> AbstractContextManager[None]:
+    """Check that `k` components and `copies` float32 copies of `data` fit, and open the threads.
+
+    `effort` is the cost of the job's largest step, in products with `k` components.
+    """
     n, m = data.shape
     if not isinstance(data, Data):  # the codes stay on Dask's workers
         n, cells, held = 0, 1e9, 0
@@ -41,7 +44,7 @@ def workspace(data: Any, k: int, copies: float = 1) -> AbstractContextManager[No
     check_memory(
         size, f"{k:,} components of a {n:,} x {m:,} matrix", "Lower n_components, or use Dask."
     )
-    return threads(max(k, 16) * cells / 2)
+    return threads(effort * max(k, 16) * cells / 2)
 
 
 def check_factor(F: Matrix, name: str, shape: tuple[int | None, int]) -> Array:
@@ -60,9 +63,15 @@ def row_lengths(C: Array) -> Array:
     peaks = np.maximum(C.max(axis=1), np.finfo(C.dtype).tiny).astype(float)
     return peaks * np.linalg.norm(C / peaks[:, None], axis=1)
 
-# %% ../../nbs/source/base_model.ipynb #3abaa92f
+# %% ../../nbs/source/base_model.ipynb #dc4af423
 def custom_start(
-    init: str, W: Matrix, H: Matrix, data: Any, k: int, rng: np.random.Generator
+    init: str,
+    W: Matrix,
+    H: Matrix,
+    shape: tuple[int, int],
+    scale: float,
+    k: int,
+    rng: np.random.Generator,
 ) -> State | None:
     "The user's factors, with unit components and codes in units of the data's scale."
     if init != "custom":
@@ -71,16 +80,14 @@ def custom_start(
         return None
     if H is None:
         raise ValueError("init='custom' needs the starting components: fit(X, H=...).")
-    H = check_factor(H, "H", (k, data.shape[1]))
+    H = check_factor(H, "H", (k, shape[1]))
     if W is not None:
-        W = np.ascontiguousarray(
-            (check_factor(W, "W", (data.shape[0], k)) / data.scale * row_lengths(H)).T
-        )
+        W = np.ascontiguousarray((check_factor(W, "W", (shape[0], k)) / scale * row_lengths(H)).T)
     else:  # copies of a component would share its codes, and never part
         H[np.setdiff1d(range(k), np.unique(H, axis=0, return_index=True)[1])] = 0
     return State(W, unit_rows(H, rng))
 
-# %% ../../nbs/source/base_model.ipynb #f4930cc1
+# %% ../../nbs/source/base_model.ipynb #f0b85083
 class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     "What every model shares."
 
@@ -130,9 +137,10 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             lambda b: getattr(frozen, name)(check_matrix(b, missing=frozen._missing)), X, *form
         )
 
-    def _descend(self, objective: Squares, start: Callable[[int], State], n_init: int = 1) -> Run:
-        "The best of `n_init` runs, where run `i` begins at `start(i)`."
-        unit = np.longdouble(objective.data.scale) ** objective.degree
+    def _descend(
+        self, objective: Squares, start: Callable[[int], State], unit: Any, n_init: int
+    ) -> Run:
+        "The best of `n_init` runs, where run `i` begins at `start(i)`. The loss is in `unit`."
         with progress(self.verbose, type(self).__name__) as show:
             report = (lambda loss: show(loss * unit)) if self.verbose else show
             runs = (

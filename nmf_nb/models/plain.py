@@ -59,7 +59,7 @@ def _without_empty_columns(data: Any) -> tuple[Any, Any]:
             return replace(data, values=data.values[:, used]), used
     return data, slice(None)
 
-# %% ../../nbs/source/plain_model.ipynb #f41e7afa
+# %% ../../nbs/source/plain_model.ipynb #42ad40c4
 class PlainModel(Model):
     "A model whose samples are coded one by one."
 
@@ -144,7 +144,7 @@ class PlainModel(Model):
         weights, known = check_weights(sample_weight, data.shape[0]), self._known(data.shape[1])
         weight = 1.0 if weights is None else weights.max()
         with self._workspace(data, k):
-            given = custom_start(self.init, W, H, data, k, rng)
+            given = custom_start(self.init, W, H, data.shape, data.scale, k, rng)
             narrow, used = (
                 (data, slice(None)) if given or len(known) else _without_empty_columns(data)
             )
@@ -158,12 +158,13 @@ class PlainModel(Model):
                     objective, k, "random" if i else self.init, rng, self.tol, self.max_iter
                 )
 
-            result = self._descend(objective, begin, self.n_init)
+            unit = weight * np.longdouble(data.scale) ** objective.degree
+            result = self._descend(objective, begin, unit, self.n_init)
             sums = self._keep(result.state.C, known, objective, used, X)
         if sums[0] <= result.history[-1] + 1e-6 * sums[1]:  # see "Codes of fixed length"
             result.history[-1] = sums[0]
         self.reconstruction_err_ = float(np.sqrt(sums[2] * weight) * data.scale)
-        self._record(result, weight * np.longdouble(data.scale) ** objective.degree)
+        self._record(result, unit)
         return self
 
     def _keep(self, C: Array, known: Array, objective: Squares, used: Any, X: Matrix) -> Array:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Table', 'gram', 'Dense', 'Blocks', 'LowRank', 'table']
 
-# %% ../../nbs/source/tables.ipynb #8c43eee0
+# %% ../../nbs/source/tables.ipynb #693ab8b0
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from ..arrays import Array
-from ..checks import Data, is_mapped, row_blocks
+from ..checks import Data, is_mapped, row_blocks, row_squares
 from .sparse_table import Sparse
 from ..threads import split
 
@@ -31,7 +31,7 @@ class Table(Protocol):
     def row_squares(self) -> Array:
         "The squared length of each row."
 
-# %% ../../nbs/source/tables.ipynb #61158409
+# %% ../../nbs/source/tables.ipynb #1eb61877
 def gram(F: Array) -> Array:
     "`F @ F.T`, for a factor with one row per component."
     if len(F) * F.size <= 1e6:  # on small matrices BLAS's general product beats its symmetric one
@@ -64,7 +64,7 @@ class Dense:
         return out
 
     def row_squares(self) -> Array:
-        return np.einsum("ij,ij->i", self.A, self.A).astype(float) * self.unit**2
+        return row_squares(self.A).astype(float) * self.unit**2
 
 # %% ../../nbs/source/tables.ipynb #1f7bdade
 @dataclass
@@ -113,12 +113,15 @@ class LowRank:
     def row_squares(self) -> Array:
         return np.einsum("ij,ij->j", gram(self.right) @ self.left, self.left).astype(float)
 
-# %% ../../nbs/source/tables.ipynb #3895fa1f
+# %% ../../nbs/source/tables.ipynb #4a8742a0
 def table(data: Data, dtype: Any) -> Table:
     "The fastest table of `data` in `dtype` that takes at most one float32 copy."
     X = data.values
+    ready = data.scale == 1 and data.clean and X.dtype == dtype
     if sparse.issparse(X):
-        return Sparse(data.rows(dtype=dtype))
+        return Sparse(X if ready else data.rows(dtype=dtype))
+    if ready and X.flags.c_contiguous:
+        return Dense(X, reused=dtype == np.float32)
     if X.size <= 2**17 or (dtype == np.float32 and not is_mapped(X)):
         return Dense(data.rows(dtype=dtype), reused=dtype == np.float32)
     squares_fit = abs(np.log(data.scale)) < np.log(np.finfo(dtype).max) / 4
