@@ -16,7 +16,7 @@ from numba.extending import intrinsic, models, register_model
 from .arrays import Array
 from .threads import kernel
 
-# %% ../nbs/source/lanes.ipynb #2fca9751
+# %% ../nbs/source/lanes.ipynb #b8b2878c
 LINE = 64
 TILE = 512 if "+avx512f" in binding.get_host_cpu_features().flatten() else 256
 
@@ -26,7 +26,7 @@ class Lanes(types.Type):
 
     def __init__(self, dtype: Any, size: int) -> None:
         self.dtype, self.count = dtype, 8 * size // dtype.bitwidth
-        super().__init__(f"Lanes({dtype}, {size})")  # type: ignore[no-untyped-call]
+        super().__init__(f"Lanes({dtype}, {size})")
 
 
 def _layout(manager: Any, lanes: Lanes) -> Any:

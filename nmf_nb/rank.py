@@ -83,7 +83,7 @@ class RankSelection:
         lines = [f"{k:4d}  {e:14.5g}  {s:14.2g}" + mark * int(k == self.rank) for k, e, s in rows]
         return "\n".join(["rank  held-out error  standard error", *lines])
 
-# %% ../nbs/derivations/14_rank.ipynb #7d42a7a5
+# %% ../nbs/derivations/14_rank.ipynb #52a56b71
 def _take(data: Data, rows: Array) -> Data:
     holes = None if data.holes is None else data.holes[rows]
     return replace(data, values=data.values[rows], holes=holes)
@@ -99,11 +99,11 @@ def _cross_validate(
         rng.permutation(m) % 10,
         np.zeros((len(ranks), n)),
     )
-    for third in range(3 * (n > 1)):
+    for third in np.unique(thirds) if n > 1 else []:
         rows = np.flatnonzero(thirds == third)
         train = Squares(_take(data, np.flatnonzero(thirds != third)), solver_steps("hals"), "hals")
-        test = products(_take(data, rows)) if len(rows) else None
-        for i, k in enumerate(ranks if test else []):
+        test = products(_take(data, rows))
+        for i, k in enumerate(ranks):
             first = start(train, k, "nndsvd", rng, 1e-4, 5000)
             fit = run(train.problem, first, 1e-4, 5000, lambda loss: None)
             errors[i, rows] = held_out_errors(test, fit.state.C.astype(float), tenths)

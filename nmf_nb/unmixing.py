@@ -74,7 +74,7 @@ def _separate(
             return endmembers, abundances, residual, "area"
     return *peak_shares(X, C), residual, "peak"
 
-# %% ../nbs/reference/unmix.ipynb #cbef2ef5
+# %% ../nbs/reference/unmix.ipynb #3a2e5af3
 @dataclass(frozen=True, eq=False)
 class Unmixing:
     """What `unmix` found. Pixels and bands without data are NaN.
@@ -116,8 +116,7 @@ class Unmixing:
         if reference is not None:
             reference = np.asarray(reference)[:, bands]
             order = metrics.match_components(reference, spectra)
-        where = np.arange(len(bands)) if wavelengths is None else np.asarray(wavelengths)
-        where = None if wavelengths is None and bands.all() else where[bands]
+        where = None if wavelengths is None else np.asarray(wavelengths)[bands]
         figures = [plots.spectra(spectra[order], reference, names=names, wavelengths=where)]
         if self.abundances.ndim == 3:
             maps = self.abundances[..., order]

@@ -52,7 +52,7 @@ class Repair(NamedTuple):
         hopeless = np.median(np.abs(X - guess), axis=1) > self.row_cut
         return np.where(hopeless[:, None], X, mended), hopeless
 
-# %% ../../nbs/derivations/17_pretreatment.ipynb #a19402cf
+# %% ../../nbs/derivations/17_pretreatment.ipynb #273b4833
 def _dense(X: Matrix) -> Array:
     return X.toarray() if sparse.issparse(X) else X
 
@@ -66,7 +66,7 @@ def fit_repair(data: Data, dtype: type, rng: np.random.Generator) -> Repair | No
     X = mended = _dense(data.rows(rows, dtype))
     for turn in range(4):
         mean, axes, variances, floor = principal_axes(mended, min(32, min(X.shape) // 4), 1, rng)
-        V = (axes * np.sqrt(1 - floor / variances)[:, None]).astype(dtype)
+        V: Array = (axes * np.sqrt(1 - floor / variances)[:, None]).astype(dtype)
         guess = expected(mended, mean, V).clip(0, 1)
         errors = np.abs(X - guess)
         if (

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['Index']
 
-# %% ../../nbs/source/search.ipynb #1b8fa8c4
+# %% ../../nbs/source/search.ipynb #3f8cdb7c
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,7 +18,7 @@ from ..arrays import Array, Matrix
 from ..checks import row_blocks, row_squares
 from ..threads import kernel, split
 
-# %% ../../nbs/source/search.ipynb #27ea0230
+# %% ../../nbs/source/search.ipynb #fce7bdf0
 @kernel
 def _keep_best(products: Array, halves: Array, found: Array, scores: Array) -> None:
     last = found.shape[1] - 1
@@ -34,30 +35,29 @@ def _keep_best(products: Array, halves: Array, found: Array, scores: Array) -> N
                 hits += run[j] - half[j] > bar
             for j in range(len(run) if hits else 0):
                 score, at = run[j] - half[j], last
-                if score > best[last]:
-                    while at > 0 and best[at - 1] < score:
+                surely = score - 1e-6 * (abs(run[j]) + half[j])
+                if surely > best[last]:
+                    while at > 0 and best[at - 1] < surely:
                         best[at], who[at] = best[at - 1], who[at - 1]
                         at -= 1
                     best[at], who[at] = score, start + j
 
-# %% ../../nbs/source/search.ipynb #b39c2706
+# %% ../../nbs/source/search.ipynb #0ced4199
 def _exact(queries: Matrix, points: Matrix, count: int) -> tuple[Array, Array]:
     (n, m), size, dense = points.shape, queries.shape[0], not sparse.issparse(points)
     found, scores = np.zeros((size, count), np.intp), np.full((size, count), -np.inf, points.dtype)
     halves, columns = row_squares(points) / 2, points.T if dense else points.T.tocsr()
 
-    def run(start: int, stop: int) -> None:
+    def run(first: int, start: int, stop: int) -> None:
         for part in row_blocks(stop - start, min(n, 2**14), 2**21):
-            rows = slice(start + part.start, start + part.stop)
+            rows = slice(first + start + part.start, first + start + part.stop)
             products = queries[rows] @ columns
             products = products.toarray() if sparse.issparse(products) else products
             _keep_best(np.ascontiguousarray(products), halves, found[rows], scores[rows])
 
     for part in row_blocks(size, n * min(m, 256), 2**34):  # short enough for Ctrl-C
-        count_rows = part.stop - part.start
-        split(
-            lambda a, b, at=part.start: run(at + a, at + b), count_rows, count_rows * n * (m + 50.0)
-        )  # type: ignore[misc]
+        length = part.stop - part.start
+        split(partial(run, part.start), length, length * n * (m + 50.0))
     return found, np.maximum(row_squares(queries)[:, None] - 2 * scores, 0)
 
 # %% ../../nbs/source/search.ipynb #9ae89f66
@@ -84,19 +84,37 @@ def _cells(points: Array) -> Any:
             index.add(points[part])
     return index
 
-# %% ../../nbs/source/search.ipynb #97e9fb8f
+# %% ../../nbs/source/search.ipynb #3bc62f6b
 class Index:
     "The nearest of some `points`, by Euclidean distance."
 
     exact_up_to: ClassVar[float] = 20_000
 
-    def __init__(self, points: Matrix) -> None:
+    def __init__(self, points: Matrix, centre: bool = False) -> None:
+        "`centre` moves dense points to the origin, or a large offset would round their distances away."
+        self.origin = np.zeros(1, points.dtype)
+        if centre and not sparse.issparse(points):
+            self.origin = points.mean(axis=0)
+            points = points - self.origin
         large = points.shape[0] > self.exact_up_to and not sparse.issparse(points)
-        self.points, self.cells = points, _cells(points) if large else None
+        self.points = points
+        self.cells: Any = _cells(points) if large else None
 
     def search(self, queries: Matrix, count: int) -> tuple[Array, Array]:
         "Indices and squared distances, nearest first."
-        queries = queries.astype(self.points.dtype, copy=False)
+        if sparse.issparse(queries) and not sparse.issparse(self.points):
+            blocks = [
+                self.search(queries[part].toarray(), count) for part in row_blocks(*queries.shape)
+            ]
+            return np.vstack([block[0] for block in blocks]), np.vstack(
+                [block[1] for block in blocks]
+            )
+        queries = (queries - self.origin if self.origin.any() else queries).astype(
+            self.points.dtype, copy=False
+        )
+        return self._search(queries, count)
+
+    def _search(self, queries: Matrix, count: int) -> tuple[Array, Array]:
         if self.cells is None:
             return _exact(queries, self.points, count)
         found, squares = (
@@ -104,15 +122,16 @@ class Index:
             np.empty((len(queries), count), "f4"),
         )
 
-        def run(rows: Array) -> None:
+        def run(batch: Array, start: int, stop: int) -> None:
             with _faiss():
+                rows = batch[start:stop]
                 squares[rows], found[rows] = self.cells.search(queries[rows], count)
 
         # Queries that lie together visit the same cells, which then stay in cache.
         anchors = self.points[:: len(self.points) // 200]
         order = np.argsort(_exact(queries, anchors, 1)[0][:, 0], kind="stable")
         for rows in np.array_split(order, len(order) // 10_000 + 1):
-            split(lambda a, b, rows=rows: run(rows[a:b]), len(rows), 1e6 * len(rows))  # type: ignore[misc]
+            split(partial(run, rows), len(rows), 1e6 * len(rows))
         short = found[:, -1] < 0  # their cells held too few points
         found[short], squares[short] = _exact(queries[short], self.points, count)
         return found, squares
@@ -120,7 +139,7 @@ class Index:
     def neighbours(self, count: int) -> tuple[Array, Array]:
         "`search` for the points themselves, each without itself."
         n = self.points.shape[0]
-        found, squares = self.search(self.points, min(count + 1, n))
+        found, squares = self._search(self.points, min(count + 1, n))
         others = found != np.arange(n)[:, None]
         others[others.all(axis=1), -1] = False
         return found[others].reshape(n, -1), squares[others].reshape(n, -1)

@@ -41,7 +41,7 @@ class _Centred:
             self.A.row_squares() - 2 * self.left * along + self.left**2 * (self.right @ self.right)
         )
 
-# %% ../../nbs/source/space.ipynb #102d6f38
+# %% ../../nbs/source/space.ipynb #c42a1f39
 def principal_axes(
     X: Matrix, rank: int, rounds: int, rng: np.random.Generator
 ) -> tuple[Array, ...]:
@@ -54,10 +54,10 @@ def principal_axes(
         return mean, Q, np.empty(0), np.zeros(())
     variances, vectors = np.linalg.eigh(gram(centred.table.cross(Q).astype(float)) / len(ones))
     variances, axes = variances[::-1], Dense(Q.T).cross(vectors.T[::-1].astype(Q.dtype))
-    count = min(rank, np.count_nonzero(variances > 1e-8 * variances[0] + 1e-10 * (mean @ mean)))
+    count = min(rank, int((variances > 1e-8 * variances[0] + 1e-10 * (mean @ mean)).sum()))
     return mean, axes[:count], variances[:count], np.append(variances, 0)[count].clip(0)
 
-# %% ../../nbs/source/space.ipynb #eabc08e5
+# %% ../../nbs/source/space.ipynb #74fceaf1
 class Space(NamedTuple):
     "A map to points of unit length."
 
@@ -75,6 +75,6 @@ def fit_space(X: Matrix, k: int, rng: np.random.Generator) -> Space:
     mean, axes, variances, floor = principal_axes(X, max(min(16 * k, 128), 2 * k), 3, rng)
     if not len(axes):  # all samples are alike
         return Space(mean, np.zeros((1, len(mean)), X.dtype))
-    floor = min(float(floor), 0.99 * variances[0])  # a flat spectrum must not fade out altogether
+    floor = np.minimum(floor, 0.99 * variances[0])  # a flat spectrum must not fade out altogether
     gains = np.maximum(variances - floor, 0) ** 0.25 / np.sqrt(variances)
     return Space(mean, (axes * gains[:, None]).astype(X.dtype))

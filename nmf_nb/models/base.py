@@ -87,7 +87,7 @@ def custom_start(
         H[np.setdiff1d(range(k), np.unique(H, axis=0, return_index=True)[1])] = 0
     return State(W, unit_rows(H, rng))
 
-# %% ../../nbs/source/base_model.ipynb #f0b85083
+# %% ../../nbs/source/base_model.ipynb #099147a6
 class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     "What every model shares."
 
@@ -110,7 +110,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def _check(self, X: Matrix, reset: bool = False) -> Data:
         if reset:
-            vars(self).pop("embedding_", None)  # a fit that fails must not look finished
+            self.__dict__.pop("embedding_", None)  # a fit that fails must not look finished
         else:
             check_is_fitted(self)
         named = hasattr(X, "columns") and not is_dask(X)
@@ -130,7 +130,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         X, frozen = row_chunked(X), copy(self)  # a later fit must not change a lazy result
         validate_data(self, X, reset=False, skip_check_array=True)
-        vars(frozen).pop("embedding_")
+        frozen.__dict__.pop("embedding_")
         name, dtype = method.__name__, np.float32 if X.dtype == np.float32 else np.float64
         form = (None, np.intp) if labels else (len(self.components_), dtype)
         return map_rows(

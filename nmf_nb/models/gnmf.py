@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GNMF']
 
-# %% ../../nbs/reference/gnmf.ipynb #78013a8d
+# %% ../../nbs/reference/gnmf.ipynb #10719c94
 from dataclasses import replace
 from typing import Any, Self
 
@@ -13,17 +13,17 @@ import numpy as np
 from scipy import sparse
 
 from ..arrays import Array, Matrix, Seed
-from ..checks import Data, unit_length
+from ..checks import Data
 from ..clustering.neighbours import link_matrix
 from ..clustering.partitions import direction_centres
 from ..clustering.search import Index
 from ..engine import State
 from ..graph_objective import GraphSquares
-from .base import custom_start, row_lengths
+from .base import custom_start
 from .graph import GraphModel, Samples, Setup
 from ..objectives import start
 
-# %% ../../nbs/reference/gnmf.ipynb #928900b4
+# %% ../../nbs/reference/gnmf.ipynb #892aef2f
 def _incidence(found: Array) -> Matrix:
     "A row for each pair of neighbours, with 1 at one end and -1 at the other."
     links = link_matrix(found, np.ones(found.shape), len(found))
@@ -44,7 +44,7 @@ class GNMF(GraphModel):
     n_components : int, default=2
         The number of components and of clusters.
     n_neighbors : int, default=5
-    alpha : float, default=10
+    alpha : float, default=1
         The weight of the penalty. The paper uses 100 with its own rule, which partly evades it.
     solver : {"hals", "mu"}, default="hals"
         The tuned solver, which keeps the components at unit length, or the paper's rule.
@@ -74,7 +74,7 @@ class GNMF(GraphModel):
         n_components: int = 2,
         *,
         n_neighbors: int = 5,
-        alpha: float = 10.0,
+        alpha: float = 1.0,
         solver: str = "hals",
         init: str = "nndsvd",
         n_init: int = 1,
@@ -107,7 +107,7 @@ class GNMF(GraphModel):
             self.init, W, H, (len(samples.copy), data.shape[1]), data.scale, k, rng
         )
         X = data.rows(dtype=self._dtype)
-        self._index = Index(X)
+        self._index = Index(X, centre=True)
         found = self._index.neighbours(self.n_neighbors)[0]
         self.neighbors_ = samples.first[found][samples.copy]
 
@@ -126,13 +126,5 @@ class GNMF(GraphModel):
         lengths = np.full(len(found), self._scale)
         return X, lengths, found, np.full(found.shape, 1 / count), self.alpha * count
 
-    def _directions(self, W: Array) -> Array:
-        return unit_length(W / np.float64(self._scale) * row_lengths(self.components_))[0]
-
-    def _learn_labels(self, W: Array) -> Array:
-        self._centres = direction_centres(self._directions(W), self.n_components)
-        self._centres = self._centres[np.argsort(self._centres.argmax(axis=1), kind="stable")]
-        return self._read_labels(W)
-
-    def _read_labels(self, W: Array) -> Array:
-        return (self._directions(W) @ self._centres.T).argmax(axis=1)
+    def _find_centres(self, directions: Array) -> Array:
+        return direction_centres(directions, self.n_components)

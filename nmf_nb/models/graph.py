@@ -5,22 +5,23 @@
 # %% auto #0
 __all__ = ['Setup', 'Samples', 'GraphModel']
 
-# %% ../../nbs/source/graph_model.ipynb #030a1713
+# %% ../../nbs/source/graph_model.ipynb #630c1b4e
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import linear_sum_assignment
 
 from ..arrays import Array, Matrix
-from ..checks import Data, check_memory
+from ..checks import Data, check_memory, unit_length
 from ..clustering.fingerprints import distinct, fingerprints
 from ..clustering.neighbours import link_matrix
 from ..engine import State
 from ..fitting import first_precision
 from ..graph_objective import GraphSquares
-from .base import Model, workspace
+from .base import Model, row_lengths, workspace
 from ..parameters import check_parameters, generator
 from ..products.core import products
 from ..updates.exact import exact_codes
@@ -52,7 +53,7 @@ def _error(data: Data, W: Array, C: Array) -> tuple[float, float]:
     P, G = source.code_problem(C.astype(float))
     return max(source.total + G.losses(W.T / np.float64(data.scale), P).sum(), 0.0), source.total
 
-# %% ../../nbs/source/graph_model.ipynb #a461a75d
+# %% ../../nbs/source/graph_model.ipynb #1002d970
 class GraphModel(Model):
     "A model whose codes are tied along a neighbour graph."
 
@@ -62,7 +63,7 @@ class GraphModel(Model):
     )
 
     def _fit(self, X: Matrix, **start: Any) -> None:
-        check_parameters(vars(self))
+        check_parameters(self.__dict__)
         data, k, rng = self._check(X, reset=True), self.n_components, generator(self.random_state)
         links = 200.0 * data.shape[0] * min(self.n_neighbors, data.shape[0])
         check_memory(links, "The neighbour graph", "Lower n_neighbors, or fit on a sample.")
@@ -79,7 +80,9 @@ class GraphModel(Model):
             result = self._descend(objective, lambda i: setup.start(objective, i), setup.unit, runs)
             self._keep(result.state, setup, samples, data)
             self._keys = keys[first]
-            self.labels_ = self._learn_labels(self.embedding_)
+            centres = self._find_centres(self._directions(self.embedding_))
+            self._centres = centres[np.argsort(linear_sum_assignment(centres, maximize=True)[1])]
+            self.labels_ = self._read_labels(self.embedding_)
             error = _error(data, self.embedding_, self.components_)[0]
         self.reconstruction_err_ = float(np.sqrt(error) * data.scale)
         self._record(result, setup.unit)
@@ -117,6 +120,12 @@ class GraphModel(Model):
         P, G = products(Data(X, 1.0, X.dtype)).code_problem(self.components_.astype(float))
         P += beta * (link_matrix(found, weights, len(self._ties)) @ self._ties).T
         return exact_codes(None, P, G.plus(beta * np.eye(len(P)))).T * lengths[:, None]
+
+    def _directions(self, W: Array) -> Array:
+        return unit_length(W / np.float64(self._scale) * row_lengths(self.components_))[0]
+
+    def _read_labels(self, W: Array) -> Array:
+        return (self._directions(W) @ self._centres.T).argmax(axis=1)
 
     def _labels(self, data: Data) -> Array:
         return self._read_labels(self._codes(data))

@@ -22,7 +22,7 @@ from ..parameters import check_parameters, check_weights, generator
 from ..solvers import solver_steps
 from ..starts import unit_rows
 
-# %% ../../nbs/source/plain_model.ipynb #12bd08a0
+# %% ../../nbs/source/plain_model.ipynb #db0a17d4
 _KL, _DASK = "beta_loss='kullback-leibler'", "a Dask array"
 _CLASHES = [
     (_KL, "sparsity"),
@@ -34,9 +34,13 @@ _CLASHES = [
 ]
 
 
+def _counts(model: Any) -> bool:
+    return getattr(model, "beta_loss", None) == "kullback-leibler"
+
+
 def _refuse_clashes(model: Any, X: Matrix, W: Matrix = None, sample_weight: Any = None) -> None:
     asked = {
-        _KL: getattr(model, "beta_loss", None) == "kullback-leibler",
+        _KL: _counts(model),
         _DASK: is_dask(X),
         "sparsity": model.sparsity > 0,
         "init='custom'": model.init == "custom",
@@ -59,7 +63,7 @@ def _without_empty_columns(data: Any) -> tuple[Any, Any]:
             return replace(data, values=data.values[:, used]), used
     return data, slice(None)
 
-# %% ../../nbs/source/plain_model.ipynb #42ad40c4
+# %% ../../nbs/source/plain_model.ipynb #5da36954
 class PlainModel(Model):
     "A model whose samples are coded one by one."
 
@@ -79,15 +83,13 @@ class PlainModel(Model):
     def _objective(
         self, data: Any, weights: Array | None = None, known: Array | None = None
     ) -> Squares:
-        kind = Squares if isinstance(data, Data) else DistributedSquares
-        kind = Divergence if getattr(self, "beta_loss", None) == "kullback-leibler" else kind
+        kind: type[Squares] = Squares if isinstance(data, Data) else DistributedSquares
+        kind = Divergence if _counts(self) else kind
         steps = solver_steps(self.solver, self._constraint()[0], self.sparsity)
         return kind(data, steps, self.solver, weights, known)
 
     def _workspace(self, data: Any, k: int) -> Any:
-        return workspace(
-            data, k, 8 if getattr(self, "beta_loss", None) == "kullback-leibler" else 1
-        )
+        return workspace(data, k, 8 if _counts(self) else 1)
 
     def _in_solver_units(self, C: Array, scale: float) -> tuple[Array, Array]:
         "The solver's components and their gains."
@@ -138,7 +140,7 @@ class PlainModel(Model):
         W, H : arrays of shapes (n_samples, n_components) and (n_components, n_features), optional
             The start, for `init="custom"`. `W` may be left out.
         """
-        check_parameters(vars(self), **self._rules)
+        check_parameters(self.__dict__, **self._rules)
         _refuse_clashes(self, X, W, sample_weight)
         data, k, rng = self._checked(X, reset=True), self.n_components, generator(self.random_state)
         weights, known = check_weights(sample_weight, data.shape[0]), self._known(data.shape[1])

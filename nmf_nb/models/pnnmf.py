@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PNNMF']
 
-# %% ../../nbs/reference/pnnmf.ipynb #eb2416a7
+# %% ../../nbs/reference/pnnmf.ipynb #eb242f2e
 from dataclasses import replace
 from typing import Any, Self
 
@@ -13,22 +13,23 @@ import numpy as np
 from scipy import sparse
 
 from ..arrays import Array, Matrix, Seed
-from ..checks import Data
+from ..checks import Data, unit_length
 from ..clustering.groups import centroid_start, merge, tie_matrices
 from ..clustering.neighbours import build_graph, credible
+from ..clustering.partitions import members
 from ..clustering.pretreatment import fit_repair, pretreated
 from ..engine import State
-from .base import row_lengths
 from .graph import GraphModel, Samples, Setup
 from ..starts import lift, unit_rows
 
-# %% ../../nbs/reference/pnnmf.ipynb #00f00934
+# %% ../../nbs/reference/pnnmf.ipynb #bddfeaa6
 class PNNMF(GraphModel):
     """NMF with the nearest neighbour after pre-treatment, for clustering.
 
     Repairs corrupted cells and scales the rows to unit length, giving `Xᴾ`. Links each sample to its
     neighbours, sets outliers aside, and merges the credible components into groups that start the
-    basis. Then minimizes `‖Xᴾ − WC‖² + alpha · ‖(H − B)W‖²`. A sample's label is its largest code.
+    basis. Then minimizes `‖Xᴾ − WC‖² + alpha · ‖(H − B)W‖²`. A sample's label is the group whose mean
+    code points most like its own.
 
     Parameters
     ----------
@@ -36,7 +37,7 @@ class PNNMF(GraphModel):
         The number of components and of clusters.
     n_neighbors : int, default=15
         1 is the paper's case, and clusters far worse.
-    alpha : float, default=1000
+    alpha : float, default=1e4
         The weight of the penalty. At the default, codes are nearly constant within a cluster. Lower
         it for codes that describe single samples, at a cost in clustering accuracy.
     pretreat : bool, default=True
@@ -81,7 +82,7 @@ class PNNMF(GraphModel):
         n_components: int = 2,
         *,
         n_neighbors: int = 15,
-        alpha: float = 1000.0,
+        alpha: float = 1e4,
         pretreat: bool = True,
         solver: str = "hals",
         tol: float = 4e-4,
@@ -142,7 +143,10 @@ class PNNMF(GraphModel):
         X, lengths, _ = self._treated(data)
         return X, lengths, *self._graph.attach(X, count), self.alpha
 
-    def _read_labels(self, W: Array) -> Array:
-        return (W * row_lengths(self.components_)).argmax(axis=1)
-
-    _learn_labels = _read_labels
+    def _find_centres(self, directions: Array) -> Array:
+        sound = ~self.outliers_
+        return (
+            unit_length(members(self.groups_[sound]) @ directions[sound])[0]
+            if sound.any()
+            else directions[:1]
+        )

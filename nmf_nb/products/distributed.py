@@ -5,13 +5,12 @@
 # %% auto #0
 __all__ = ['row_chunked', 'Distributed', 'map_rows']
 
-# %% ../../nbs/source/dask_products.ipynb #94eef750
+# %% ../../nbs/source/dask_products.ipynb #66398991
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import dask
 import numpy as np
 from dask.delayed import delayed
 
@@ -45,7 +44,7 @@ def _code_sums(step: CodeStep, C: Array, block: Products) -> Array:
     _, P, G = block.code_pass(step, None, C)
     return np.hstack([G.matrix, P])
 
-# %% ../../nbs/source/dask_products.ipynb #1b279612
+# %% ../../nbs/source/dask_products.ipynb #06aa5aec
 @dataclass
 class Distributed:
     "The `Source` for a row-chunked Dask array. Making one reads and checks every block."
@@ -56,7 +55,7 @@ class Distributed:
     def __post_init__(self) -> None:
         self.shape, self.blocks = self.X.shape, self.X.to_delayed().ravel()
         firsts = np.cumsum([0, *self.X.chunks[0]])
-        scales, clean = zip(*dask.compute(*map(delayed(_survey), self.blocks, firsts)))
+        scales, clean = zip(*delayed(list(map(delayed(_survey), self.blocks, firsts))).compute())
         self.scale, self.clean = max(scales) or 1.0, all(clean)
         self.total = self.reduce(lambda block: block.total)
 
