@@ -60,7 +60,7 @@ def _exact(queries: Matrix, points: Matrix, count: int) -> tuple[Array, Array]:
         split(partial(run, part.start), length, length * n * (m + 50.0))
     return found, np.maximum(row_squares(queries)[:, None] - 2 * scores, 0)
 
-# %% ../../nbs/source/search.ipynb #9ae89f66
+# %% ../../nbs/source/search.ipynb #5402b619
 @contextmanager
 def _faiss() -> Iterator[Any]:
     "Faiss, held to the calling thread."
@@ -74,31 +74,66 @@ def _faiss() -> Iterator[Any]:
         faiss.omp_set_num_threads(before)
 
 
-def _cells(points: Array) -> Any:
-    (n, m), count = points.shape, int(3 * np.sqrt(len(points)))
-    with _faiss() as faiss:
-        index = faiss.IndexIVFFlat(faiss.IndexFlatL2(m), m, count)
-        index.nprobe, index.cp.niter, index.cp.min_points_per_centroid = 12, 4, 1
-        index.train(np.ascontiguousarray(points[:: max(n // (20 * count), 1)]))
-        for part in row_blocks(n, 1, 20_000):
-            index.add(points[part])
-    return index
+def _centres(points: Array) -> Array:
+    "Evenly spaced points, moved by one round of k-means on a sample."
+    count = int(len(points) ** 0.75 / 4)
+    sample = points[:: max(len(points) // (10 * count), 1)]
+    cells = _exact(sample, sample[:: len(sample) // count], 1)[0][:, 0]
+    members = sparse.csc_array((np.ones(len(cells), "f4"), cells, np.arange(len(cells) + 1)))
+    return (members @ sample) / np.maximum(members.sum(axis=1), 1)[:, None]
 
-# %% ../../nbs/source/search.ipynb #3bc62f6b
+
+class _Cells:
+    "A Faiss index of float32 `points`. The nearest cells are found here, by exact search."
+
+    def __init__(self, points: Array) -> None:
+        from faiss.contrib.ivf_tools import add_preassigned
+
+        self.centres = _centres(points)
+        self.own = self.nearest(points)
+        with _faiss() as faiss:
+            quantizer = faiss.IndexFlatL2(points.shape[1])
+            quantizer.add(self.centres)
+            self.index = faiss.IndexIVFFlat(quantizer, *self.centres.shape[::-1])
+            self.index.nprobe = self.own.shape[1]
+            add_preassigned(self.index, points, self.own[:, 0].astype(np.int64))
+
+    def nearest(self, queries: Array) -> Array:
+        return _exact(queries, self.centres, min(14, len(self.centres)))[0].astype(np.int32)
+
+    def search(self, queries: Array, cells: Array, count: int) -> tuple[Array, Array]:
+        found, squares = (
+            np.empty((len(queries), count), np.intp),
+            np.empty((len(queries), count), "f4"),
+        )
+
+        def run(batch: Array, start: int, stop: int) -> None:
+            with _faiss():
+                rows = batch[start:stop]
+                near = cells[rows].astype(np.int64)
+                squares[rows], found[rows] = self.index.search_preassigned(
+                    queries[rows], count, near, None
+                )
+
+        order = np.argsort(cells[:, 0], kind="stable")  # so that the cells being read stay in cache
+        for rows in np.array_split(order, len(order) // 10_000 + 1):
+            split(partial(run, rows), len(rows), 1e6 * len(rows))
+        return found, squares
+
+# %% ../../nbs/source/search.ipynb #933ec81b
 class Index:
     "The nearest of some `points`, by Euclidean distance."
 
-    exact_up_to: ClassVar[float] = 20_000
+    exact_up_to: ClassVar[float] = 12_000
 
     def __init__(self, points: Matrix, centre: bool = False) -> None:
         "`centre` moves dense points to the origin, or a large offset would round their distances away."
-        self.origin = np.zeros(1, points.dtype)
-        if centre and not sparse.issparse(points):
-            self.origin = points.mean(axis=0)
-            points = points - self.origin
-        large = points.shape[0] > self.exact_up_to and not sparse.issparse(points)
-        self.points = points
-        self.cells: Any = _cells(points) if large else None
+        dense = not sparse.issparse(points)
+        self.origin = points.mean(axis=0) if centre and dense else None
+        self.points, self.cells = points if self.origin is None else points - self.origin, None
+        if dense and len(points) > self.exact_up_to:
+            self.points = self.points.astype(np.float32, copy=False)
+            self.cells = _Cells(self.points)
 
     def search(self, queries: Matrix, count: int) -> tuple[Array, Array]:
         "Indices and squared distances, nearest first."
@@ -109,31 +144,16 @@ class Index:
             return np.vstack([block[0] for block in blocks]), np.vstack(
                 [block[1] for block in blocks]
             )
-        queries = (queries - self.origin if self.origin.any() else queries).astype(
-            self.points.dtype, copy=False
-        )
-        return self._search(queries, count)
+        queries = queries if self.origin is None else queries - self.origin
+        return self._search(queries.astype(self.points.dtype, copy=False), count)
 
     def _search(self, queries: Matrix, count: int) -> tuple[Array, Array]:
         if self.cells is None:
             return _exact(queries, self.points, count)
-        found, squares = (
-            np.empty((len(queries), count), np.intp),
-            np.empty((len(queries), count), "f4"),
-        )
-
-        def run(batch: Array, start: int, stop: int) -> None:
-            with _faiss():
-                rows = batch[start:stop]
-                squares[rows], found[rows] = self.cells.search(queries[rows], count)
-
-        # Queries that lie together visit the same cells, which then stay in cache.
-        anchors = self.points[:: len(self.points) // 200]
-        order = np.argsort(_exact(queries, anchors, 1)[0][:, 0], kind="stable")
-        for rows in np.array_split(order, len(order) // 10_000 + 1):
-            split(partial(run, rows), len(rows), 1e6 * len(rows))
-        short = found[:, -1] < 0  # their cells held too few points
-        found[short], squares[short] = _exact(queries[short], self.points, count)
+        cells = self.cells.own if queries is self.points else self.cells.nearest(queries)
+        found, squares = self.cells.search(queries, cells, count)
+        if (short := found[:, -1] < 0).any():  # their cells held too few points
+            found[short], squares[short] = _exact(queries[short], self.points, count)
         return found, squares
 
     def neighbours(self, count: int) -> tuple[Array, Array]:

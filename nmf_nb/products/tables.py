@@ -113,16 +113,16 @@ class LowRank:
     def row_squares(self) -> Array:
         return np.einsum("ij,ij->j", gram(self.right) @ self.left, self.left).astype(float)
 
-# %% ../../nbs/source/tables.ipynb #4a8742a0
+# %% ../../nbs/source/tables.ipynb #660117c4
 def table(data: Data, dtype: Any) -> Table:
-    "The fastest table of `data` in `dtype` that takes at most one float32 copy."
+    "The fastest table of `data` in `dtype` that takes at most one copy."
     X = data.values
     ready = data.scale == 1 and data.clean and X.dtype == dtype
     if sparse.issparse(X):
         return Sparse(X if ready else data.rows(dtype=dtype))
     if ready and X.flags.c_contiguous:
         return Dense(X, reused=dtype == np.float32)
-    if X.size <= 2**17 or (dtype == np.float32 and not is_mapped(X)):
+    if X.size <= 2**17 or ((dtype == np.float32 or data.holes is not None) and not is_mapped(X)):
         return Dense(data.rows(dtype=dtype), reused=dtype == np.float32)
     squares_fit = abs(np.log(data.scale)) < np.log(np.finfo(dtype).max) / 4
     if X.dtype == dtype and X.flags.forc and data.clean and squares_fit:

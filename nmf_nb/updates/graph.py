@@ -5,46 +5,50 @@
 # %% auto #0
 __all__ = ['GraphPenalty']
 
-# %% ../../nbs/derivations/07_meeting.ipynb #7508ee96
-from dataclasses import dataclass
+# %% ../../nbs/derivations/07_meeting.ipynb #e36db790
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from ..arrays import Array, Matrix
-from ..lanes import add_row, aligned
+from ..checks import row_squares
+from ..lanes import LINE, add_row, add_times, aligned, load, padded, store
 from ..products.core import Gram
 from ..products.sparse_table import Sparse, pack
 from ..threads import kernel
 from .missing import tuned_step
 
-# %% ../../nbs/derivations/07_meeting.ipynb #c5668e58
+# %% ../../nbs/derivations/07_meeting.ipynb #379c3a15
 @kernel
 def _graph_sweep(
-    W: Array, P: Array, G: Array, R: Array, Dt: Any, alphas: Array, k: int, width: int
+    W: Array, P: Array, G: Array, R: Array, reads: Any, writes: Any, ties: Array, k: int
 ) -> None:
-    (values, links, bounds), scratch = Dt, aligned(3 * width, W)
-    slope, pull, step = scratch[:width], scratch[width : 2 * width], scratch[2 * width :]
-    for i in range(len(alphas)):
-        w, curvature = W[i * width : i * width + k], 0.0
+    width = padded(k, W)
+    (values, links, bounds), (shares, targets, ends), scratch = reads, writes, aligned(4 * width, W)
+    slope, step, inverse = scratch[:width], scratch[width : 2 * width], scratch[2 * width :]
+    zero, pull = load(scratch, 3 * width, LINE), aligned(width, W)
+    for j in range(k):
+        inverse[j] = 1 / max(G[j * width + j], 1e-30)
+    for i in range(len(ties)):
+        alpha, shrink = ties[i, 0], ties[i, 1]  # alpha, and G[j, j] / h
+        for at in range(0, width, LINE // W.itemsize):
+            own, others = add_times(zero, -1, load(P, i * width + at, LINE)), zero
+            for j in range(k):
+                own = add_times(own, W[i * width + j], load(G, j * width + at, LINE))
+            for e in range(bounds[i], bounds[i + 1]):
+                others = add_times(others, values[e], load(R, links[e] * width + at, LINE))
+            store(slope, at, own)
+            store(pull, at, others)
         for j in range(k):
-            slope[j], pull[j] = -P[i * width + j], 0
-        for j in range(k):
-            if w[j] > 0:
-                add_row(slope, 0, w[j], G, j * width, width)
-        for e in range(bounds[i], bounds[i + 1]):
-            add_row(pull, 0, values[e], R, links[e] * width, width)
-            curvature += values[e] ** 2
-        for j in range(k):
-            g = slope[j] / max(G[j * width + j], 1e-30) + alphas[i] * pull[j]
-            step[j] = max(-w[j], -g / (1 + alphas[i] * curvature))
-            if step[j] != 0:
-                w[j] += step[j]
-                add_row(slope, 0, step[j], G, j * width, width)
-        for e in range(bounds[i], bounds[i + 1]):
-            add_row(R, links[e] * width, values[e], step, 0, width)
+            step[j] = max(-W[i * width + j], -(slope[j] * inverse[j] + alpha * pull[j]) * shrink)
+            add_row(slope, 0, step[j], G, j * width, width)
+        add_row(W, i * width, 1, step, 0, width)
+        for e in range(ends[i], ends[i + 1]):
+            add_row(R, targets[e] * width, shares[e], step, 0, width)
 
-# %% ../../nbs/derivations/07_meeting.ipynb #999f6273
+# %% ../../nbs/derivations/07_meeting.ipynb #8c6e1b72
 @dataclass
 class GraphPenalty:
     "The penalty (7.2). Sample `i` stands for `counts[i]` copies."
@@ -52,20 +56,34 @@ class GraphPenalty:
     D: Matrix
     alpha: float
     counts: Array
+    _ready: dict[Any, Any] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        self.tables = {np.dtype(t): Sparse(self.D.astype(t)) for t in (np.float32, np.float64)}
+    def _tables(self, dtype: Any) -> Any:
+        if dtype not in self._ready:
+            D, (links, n) = Sparse(self.D.astype(dtype)), self.D.shape
+            reads, writes = D.T, D
+            if links > n:
+                reads, writes = (
+                    Sparse(D.T.A @ D.A),
+                    Sparse(sparse.eye_array(n, dtype=dtype, format="csr")),
+                )
+            alphas = self.alpha / self.counts
+            ties = np.c_[alphas, 1 / (1 + alphas * D.T.row_squares())].astype(dtype)
+            self._ready[dtype] = D, reads, writes, ties
+        return self._ready[dtype]
 
     def step(self, W: Any, P: Array, G: Gram, sweeps: int = 2) -> Array:
         "Sweeps of (7.3) over the transposed codes."
-        W, D, k = tuned_step(None, P, G) if W is None else W, self.tables[P.dtype], len(P)
+        W, (_, reads, writes, ties) = (
+            tuned_step(None, P, G) if W is None else W,
+            self._tables(P.dtype),
+        )
         codes, width = pack(W)
-        others = [pack(F)[0] for F in (P, G.matrix, D.cross(W))]
+        others = [pack(F)[0] for F in (P, G.matrix, writes.cross(W))]
         for _ in range(sweeps):
-            _graph_sweep(codes, *others, D.T.parts, self.alpha / self.counts, k, width)
-        return codes.reshape(-1, width)[:, :k].T.copy()
+            _graph_sweep(codes, *others, reads.parts, writes.T.parts, ties, len(W))
+        return codes.reshape(-1, width)[:, : len(W)].T.copy()
 
     def coupling(self, W: Array, WW: Array) -> Array:
         "The penalty on each component at unit length, as a diagonal matrix."
-        R = self.tables[W.dtype].cross(W)
-        return np.diag(self.alpha * np.einsum("ij,ij->i", R, R))
+        return np.diag(self.alpha * row_squares(self._tables(W.dtype)[0].cross(W)))
