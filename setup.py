@@ -19,6 +19,7 @@ setup(
     package_data={"nmf_nb": ["py.typed"]},
     install_requires=settings["requirements"].split(),
     extras_require={
-        extra: settings[f"{extra}_requirements"].split() for extra in ("dask", "lab", "dev", "bench")
+        extra: settings[f"{extra}_requirements"].split()
+        for extra in ("dask", "lab", "dev", "bench")
     },
 )

@@ -36,7 +36,11 @@ def scores(method, X, y, seed):
     """Only the true rows are scored; noise rows come after them."""
     seconds, labels = timed(method, X, len(set(y)), seed)
     labels = labels[: len(y)]
-    return {"accuracy": metrics.clustering_accuracy(y, labels), "NMI": metrics.nmi(y, labels), "seconds": seconds}
+    return {
+        "accuracy": metrics.clustering_accuracy(y, labels),
+        "NMI": metrics.nmi(y, labels),
+        "seconds": seconds,
+    }
 
 
 def kmeans(X, k, seed):
@@ -46,7 +50,11 @@ def kmeans(X, k, seed):
 def umap_kmeans(X, k, seed):
     from umap import UMAP
 
-    return kmeans(UMAP(n_components=5, metric="cosine", min_dist=0, random_state=seed).fit_transform(X), k, seed)
+    return kmeans(
+        UMAP(n_components=5, metric="cosine", min_dist=0, random_state=seed).fit_transform(X),
+        k,
+        seed,
+    )
 
 
 def spectral(X, k, seed):
@@ -55,7 +63,9 @@ def spectral(X, k, seed):
 
 def gnmf_codes(X, k, seed):
     """The protocol of Cai et al., which ends by scaling the components to unit length."""
-    model = GNMF(k, alpha=100, solver="mu", init="random", tol=0, max_iter=100, random_state=seed).fit(X)
+    model = GNMF(
+        k, alpha=100, solver="mu", init="random", tol=0, max_iter=100, random_state=seed
+    ).fit(X)
     return model.embedding_ * np.linalg.norm(model.components_, axis=1)
 
 
@@ -65,7 +75,9 @@ def ours(X, k, seed, **options):
 
 PEERS = {
     "k-means": kmeans,
-    "NMF + k-means": lambda X, k, s: kmeans(normalize(SklearnNMF(k, random_state=s).fit_transform(X)), k, s),
+    "NMF + k-means": lambda X, k, s: kmeans(
+        normalize(SklearnNMF(k, random_state=s).fit_transform(X)), k, s
+    ),
     "GNMF, paper's rule": lambda X, k, s: kmeans(gnmf_codes(X, k, s), k, s),
     "GNMF, our defaults": lambda X, k, s: GNMF(k, random_state=s).fit_predict(X),
     "spectral": spectral,
@@ -95,13 +107,23 @@ VARIANTS = {
     "PNNMF": (ours, {}),
     "no cell repair": (ours, {"fit_repair": lambda *_: None}),
     "no pre-treatment": (lambda *a: ours(*a, pretreat=False), {}),
-    "no outliers removed": (ours, {"credible": lambda X, nearest, _: neighbours.islands(np.arange(len(nearest)), nearest, len(nearest))}),
+    "no outliers removed": (
+        ours,
+        {
+            "credible": lambda X, nearest, _: neighbours.islands(
+                np.arange(len(nearest)), nearest, len(nearest)
+            )
+        },
+    ),
     "single samples as components": (ours, {"credible": lone_samples}),
     "no start from groups": (lambda *a: ours(*a, max_iter=200), {"merge": no_groups}),
     "no penalty": (lambda *a: ours(*a, alpha=0), {}),
     "the start alone": (lambda X, k, s: PNNMF(k, max_iter=1, random_state=s).fit(X).groups_, {}),
     "one neighbour": (lambda *a: ours(*a, n_neighbors=1, max_iter=200), {}),
-    "the paper's case: one neighbour, solver='mu'": (lambda *a: ours(*a, n_neighbors=1, solver="mu", max_iter=200), {}),
+    "the paper's case: one neighbour, solver='mu'": (
+        lambda *a: ours(*a, n_neighbors=1, solver="mu", max_iter=200),
+        {},
+    ),
 }
 
 
@@ -118,7 +140,10 @@ def outliers():
     for case, X, y, seed in cases():
         model = PNNMF(len(set(y)), random_state=seed).fit(X)
         true, noise = np.split(model.outliers_, [len(y)])
-        found = {"true rows flagged": true.mean(), "noise rows flagged": noise.mean() if len(noise) else np.nan}
+        found = {
+            "true rows flagged": true.mean(),
+            "noise rows flagged": noise.mean() if len(noise) else np.nan,
+        }
         yield case | {"repaired": float(model.repaired_)} | found
 
 
@@ -139,11 +164,17 @@ def held_out():
 
 @table
 def gnmf():
-    for name, published in [("coil20", (0.753, 0.875)), ("pie", (0.754, 0.886)), ("tdt2", (0.886, 0.837))]:
+    for name, published in [
+        ("coil20", (0.753, 0.875)),
+        ("pie", (0.754, 0.886)),
+        ("tdt2", (0.886, 0.837)),
+    ]:
         X, y = load(name)
         for seed in SEEDS:
             k = len(set(y))
-            labels = KMeans(k, n_init=20, random_state=seed).fit_predict(gnmf_codes(normalize(X), k, seed))
+            labels = KMeans(k, n_init=20, random_state=seed).fit_predict(
+                gnmf_codes(normalize(X), k, seed)
+            )
             yield {
                 "data": name,
                 "accuracy": metrics.clustering_accuracy(y, labels),
@@ -156,7 +187,9 @@ def gnmf():
 def cells(rng, sizes, effect):
     """Simulated single-cell counts: negative binomial, uneven depth, then the usual log1p."""
     y, base = np.repeat(range(len(sizes)), sizes), rng.lognormal(-2, 1.5, 2000)
-    means = base * np.exp(effect * rng.normal(size=(len(sizes), 2000)) * (rng.random((len(sizes), 2000)) < 0.1))
+    means = base * np.exp(
+        effect * rng.normal(size=(len(sizes), 2000)) * (rng.random((len(sizes), 2000)) < 0.1)
+    )
     counts = rng.poisson(rng.gamma(3, means[y] * rng.lognormal(0, 0.4, (len(y), 1)) / 3))
     return sparse.csr_array(np.log1p(1e4 * normalize(counts, "l1"))), y
 
@@ -176,7 +209,9 @@ def other_sets(seed):
 
 @table
 def others():
-    methods = {"PNNMF": ours} | {name: PEERS[name] for name in ("k-means", "spectral", "UMAP + k-means")}
+    methods = {"PNNMF": ours} | {
+        name: PEERS[name] for name in ("k-means", "spectral", "UMAP + k-means")
+    }
     for seed in SEEDS:
         for data, X, y in other_sets(seed):
             for name, method in methods.items():

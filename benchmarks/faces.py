@@ -30,7 +30,10 @@ def recognition():
     for seed, (train, test) in enumerate(splits):
         models = {
             "eigenfaces": PCA(40, random_state=seed),
-            **{f"FixedNormNMF, sparsity={s}": FixedNormNMF(40, sparsity=s, random_state=seed) for s in (0, 0.001, 0.01, 0.1)},
+            **{
+                f"FixedNormNMF, sparsity={s}": FixedNormNMF(40, sparsity=s, random_state=seed)
+                for s in (0, 0.001, 0.01, 0.1)
+            },
             "FixedNormNMF, codes": FixedNormNMF(40, constrain="codes", random_state=seed),
         }
         black, masked = (occlude(X[test], np.random.default_rng(seed), v) for v in (0, np.nan))
@@ -39,9 +42,15 @@ def recognition():
                 pipeline = make_pipeline(model, *between, KNeighborsClassifier(1, metric="cosine"))
                 pipeline.fit(X[train], y[train])
                 # Eigenfaces take no NaN, so they get the mean face in the masked cells.
-                told = np.where(np.isnan(masked), model.mean_, masked) if name == "eigenfaces" else masked
+                told = (
+                    np.where(np.isnan(masked), model.mean_, masked)
+                    if name == "eigenfaces"
+                    else masked
+                )
                 tests = {"clean": X[test], "black square": black, "square masked": told}
-                yield {"model": name, "codes": codes} | {k: pipeline.score(A, y[test]) for k, A in tests.items()}
+                yield {"model": name, "codes": codes} | {
+                    k: pipeline.score(A, y[test]) for k, A in tests.items()
+                }
 
 
 def fixed_factor_step(method, F, P, G, axis):

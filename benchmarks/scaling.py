@@ -49,7 +49,10 @@ def graph_case(name, n):
     fit = timed(model.fit, X)[0]
     predict = timed(model.predict, X[: n // 10] * np.float32(0.99))[0]
     row = {"model": name, "samples": n, "fit (s)": fit, "predict a tenth (s)": predict}
-    return row | {"peak (GiB)": status("VmHWM"), "accuracy": metrics.clustering_accuracy(y, model.labels_)}
+    return row | {
+        "peak (GiB)": status("VmHWM"),
+        "accuracy": metrics.clustering_accuracy(y, model.labels_),
+    }
 
 
 @table
@@ -106,7 +109,13 @@ def mapped_case(path):
 
 def large_row(case, size, seconds, model, peak):
     assert model.converged_
-    return {"case": case, "X (GiB)": size, "seconds": seconds, "iterations": model.n_iter_, "peak (GiB)": peak}
+    return {
+        "case": case,
+        "X (GiB)": size,
+        "seconds": seconds,
+        "iterations": model.n_iter_,
+        "peak (GiB)": peak,
+    }
 
 
 @table
@@ -117,7 +126,9 @@ def large():
         X = np.lib.format.open_memmap(path, "w+", np.float32, (500_000, 2000))
         C = rng.random((10, 2000), np.float32) ** 4
         for at in range(0, len(X), 5000):
-            X[at : at + 5000] = rng.random((5000, 10), np.float32) ** 4 @ C + 0.2 * rng.random((5000, 2000), np.float32)
+            X[at : at + 5000] = rng.random((5000, 10), np.float32) ** 4 @ C + 0.2 * rng.random(
+                (5000, 2000), np.float32
+            )
         X.flush()
         yield apart(mapped_case, path)
 
@@ -128,13 +139,20 @@ def cluster():
     import dask.array as da
     from distributed import Client, LocalCluster
 
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
     with LocalCluster(**options) as workers, Client(workers):
         for n in (50_000, 100_000, 200_000):
             X = warped_digits(n)[0]
             spread = da.from_array(X, chunks=(25_000, -1)).persist()
             NMF(10, max_iter=1).fit(spread)
-            (far, there), (near, here) = (timed(NMF(10, random_state=0).fit, A) for A in (spread, X))
+            (far, there), (near, here) = (
+                timed(NMF(10, random_state=0).fit, A) for A in (spread, X)
+            )
             yield {
                 "samples": n,
                 "Dask (s)": far,

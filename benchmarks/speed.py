@@ -20,7 +20,16 @@ from nmf_nb.solvers import solver_steps
 
 from .common import error, load, median_time, table, timed
 
-CASES = {"digits": 10, "orl": 40, "cbcl": 49, "coil20": 20, "pie": 68, "jasper": 4, "tdt2": 30, "bbc": 20}
+CASES = {
+    "digits": 10,
+    "orl": 40,
+    "cbcl": 49,
+    "coil20": 20,
+    "pie": 68,
+    "jasper": 4,
+    "tdt2": 30,
+    "bbc": 20,
+}
 
 
 def factors(kind, X, k, **options):
@@ -38,7 +47,12 @@ def side_by_side(X, k, seeds):
     factors(NMF, X, k, max_iter=2)  # compiling is timed apart
     (theirs, their_error), (ours, our_error) = (measure(m, X, k, seeds) for m in (SklearnNMF, NMF))
     times = {"scikit-learn (ms)": 1e3 * theirs, "ours (ms)": 1e3 * ours, "speed-up": theirs / ours}
-    return {"k": k, **times, "scikit-learn error": their_error, "error ratio": our_error / their_error}
+    return {
+        "k": k,
+        **times,
+        "scikit-learn error": their_error,
+        "error ratio": our_error / their_error,
+    }
 
 
 @table
@@ -61,7 +75,11 @@ def shapes():
         ("tall, 100,000 x 40", planted(100_000, 40, 12), 8),
         ("wide, 100 x 30,000", planted(100, 30_000, 15), 10),
         ("uniform noise, 2,000 x 500", rng.random((2000, 500)), 20),
-        ("0.02% full, 50,000 x 20,000", sparse.random_array((50_000, 20_000), density=2e-4, rng=rng).tocsr(), 10),
+        (
+            "0.02% full, 50,000 x 20,000",
+            sparse.random_array((50_000, 20_000), density=2e-4, rng=rng).tocsr(),
+            10,
+        ),
         ("usps", load("usps")[0], 2),
         ("tox171", load("tox171")[0], 15),
         ("classic3", load("classic3")[0], 3),
@@ -89,16 +107,29 @@ def curves():
     for name, k in CASES.items():
         X = load(name)[0]
         runs = {
-            "ours": (lambda X, k, n: factors(NMF, X, k, max_iter=n, tol=1e-5, random_state=0), lengths),
-            "scikit-learn": (lambda X, k, n: factors(SklearnNMF, X, k, max_iter=n, random_state=0), [10, 30, 70, 200]),
+            "ours": (
+                lambda X, k, n: factors(NMF, X, k, max_iter=n, tol=1e-5, random_state=0),
+                lengths,
+            ),
+            "scikit-learn": (
+                lambda X, k, n: factors(SklearnNMF, X, k, max_iter=n, random_state=0),
+                [10, 30, 70, 200],
+            ),
         }
         if not sparse.issparse(X):
             runs |= {"nmf-rs, NNDSVD": (rust, lengths), "nmf-rs, random": (rust_random, lengths)}
         for method, (fit, counts) in runs.items():
             fit(X, k, 2)
             for count in counts:
-                seconds, result = median_time(lambda _: fit(X, k, count), 3 if method == "ours" else 1)
-                yield {"data": name, "method": method, "seconds": seconds, "error": error(X, *result[0])}
+                seconds, result = median_time(
+                    lambda _: fit(X, k, count), 3 if method == "ours" else 1
+                )
+                yield {
+                    "data": name,
+                    "method": method,
+                    "seconds": seconds,
+                    "error": error(X, *result[0]),
+                }
 
 
 @table
@@ -117,7 +148,9 @@ def floor():
 
 def to_equal_loss(kind, X, k, plain, **options):
     """The plain solver's time for 1,000 iterations, and the tuned solver's to the same loss."""
-    slow, model = timed(kind(k, solver=plain, tol=0, max_iter=1000, random_state=0, **options).fit, X)
+    slow, model = timed(
+        kind(k, solver=plain, tol=0, max_iter=1000, random_state=0, **options).fit, X
+    )
     goal = comparable_loss(model)
     for count in np.unique(np.geomspace(1, 1000, 24).astype(int)):
         tuned = kind(k, max_iter=count, tol=1e-6, random_state=0, **options)
@@ -140,20 +173,48 @@ def pairs(name, k):
     unit, classes = normalize(X), len(set(y))
     theirs, ours = SklearnNMF(k, random_state=0).fit(X), NMF(k, random_state=0).fit(X)
     for label, rows in [("transform, batch", X), ("transform, one sample", X[:1])]:
-        yield label, "scikit-learn", *(median_time(lambda _: m.transform(rows), 5)[0] for m in (theirs, ours))
-    yield "FixedNormNMF, components", "our NMF", measure(NMF, X, k, 5)[0], measure(FixedNormNMF, X, k, 5)[0]
-    yield "FixedNormNMF, codes", "solver='cayley'", *to_equal_loss(FixedNormNMF, unit, k, "cayley", constrain="codes")
+        yield (
+            label,
+            "scikit-learn",
+            *(median_time(lambda _: m.transform(rows), 5)[0] for m in (theirs, ours)),
+        )
+    yield (
+        "FixedNormNMF, components",
+        "our NMF",
+        measure(NMF, X, k, 5)[0],
+        measure(FixedNormNMF, X, k, 5)[0],
+    )
+    yield (
+        "FixedNormNMF, codes",
+        "solver='cayley'",
+        *to_equal_loss(FixedNormNMF, unit, k, "cayley", constrain="codes"),
+    )
     yield "GNMF", "solver='mu'", *to_equal_loss(GNMF, unit, classes, "mu")
     PNNMF(classes).fit(X)
-    peer = median_time(lambda s: KMeans(classes, n_init=10, random_state=s).fit(factors(SklearnNMF, unit, classes)[0]))
-    yield "PNNMF", "scikit-learn NMF + k-means", peer[0], median_time(lambda s: PNNMF(classes, random_state=s).fit(X))[0]
+    peer = median_time(
+        lambda s: KMeans(classes, n_init=10, random_state=s).fit(
+            factors(SklearnNMF, unit, classes)[0]
+        )
+    )
+    yield (
+        "PNNMF",
+        "scikit-learn NMF + k-means",
+        peer[0],
+        median_time(lambda s: PNNMF(classes, random_state=s).fit(X))[0],
+    )
 
 
 @table
 def width():
     for name in ("digits", "coil20", "pie", "bbc", "tdt2"):
         for call, beside, theirs, ours in pairs(name, CASES[name]):
-            yield {"call": call, "beside": beside, "data": name, "ours (ms)": 1e3 * ours, "speed-up": theirs / ours}
+            yield {
+                "call": call,
+                "beside": beside,
+                "data": name,
+                "ours (ms)": 1e3 * ours,
+                "speed-up": theirs / ours,
+            }
 
 
 @table
@@ -212,7 +273,10 @@ print(imported - start, (first - imported) - (second - first))
 def start_up():
     for model in ("NMF", "PNNMF"):
         with tempfile.TemporaryDirectory() as cache:
-            command, env = [sys.executable, "-c", START_UP.format(model)], environ | {"NUMBA_CACHE_DIR": cache}
+            command, env = (
+                [sys.executable, "-c", START_UP.format(model)],
+                environ | {"NUMBA_CACHE_DIR": cache},
+            )
             cold, warm = (subprocess.check_output(command, env=env).split() for _ in range(2))
         yield {
             "model": model,

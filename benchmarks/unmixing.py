@@ -79,15 +79,26 @@ def scenes():
 @table
 def mixtures():
     library, rng = datasets.load_usgs().data, np.random.default_rng(7)
-    methods = {"unmix": ours, "without the factorization": without_nmf, "pure pixels + CLS": pure_pixels}
+    methods = {
+        "unmix": ours,
+        "without the factorization": without_nmf,
+        "pure pixels + CLS": pure_pixels,
+    }
     for seed, k in enumerate([3, 4, 5, 6] * 3):
         spectra = library[rng.choice(len(library), k, replace=False)]
         for snr in (20, 30, 40):
             for pure in ("yes", "no"):
                 purity = 1 if pure == "yes" else 0.8
-                scene = datasets.make_mixtures(spectra, 2500, snr=snr, max_purity=purity, random_state=seed)
+                scene = datasets.make_mixtures(
+                    spectra, 2500, snr=snr, max_purity=purity, random_state=seed
+                )
                 for method, function in methods.items():
-                    yield {"pure pixels": pure, "dB": snr, "method": method, **scores(function, scene, seed)}
+                    yield {
+                        "pure pixels": pure,
+                        "dB": snr,
+                        "method": method,
+                        **scores(function, scene, seed),
+                    }
 
 
 @table
@@ -97,7 +108,10 @@ def missing():
         hidden = np.random.default_rng(0).random(X.shape) < 0.3
         fits = (NMF(k, random_state=0).fit(A) for A in (np.where(hidden, np.nan, X), X))
         blind, seeing = (np.linalg.norm((m.embedding_ @ m.components_ - X)[hidden]) for m in fits)
-        yield {"scene": name, "error on hidden cells, over that of a fit that saw them": blind / seeing}
+        yield {
+            "scene": name,
+            "error on hidden cells, over that of a fit that saw them": blind / seeing,
+        }
 
 
 TABLES = [scenes, mixtures, missing]

@@ -50,7 +50,7 @@ def jensen_step(
     mass = np.broadcast_to(_mass(weighted, holes), own.shape)
     return _floor(rescale(own, quotients.cross(weighted), mass) * (mass > 0))
 
-# %% ../nbs/derivations/13_counts.ipynb #d013646a
+# %% ../nbs/derivations/13_counts.ipynb #485d27d9
 def _flat_codes(X: Sparse, C: Array) -> Array:
     "Equal codes that give each sample its own total."
     return _floor(np.tile(X.row_sums(X.A.data) / C.sum(), (len(C), 1)).astype(C.dtype))
@@ -64,7 +64,7 @@ class Counts:
     holes: Sparse | None
     weights: Array
     known: int = 0
-    floor: float | None = 0.5
+    floor: float | None = None  # see engine.Problem
 
     def __post_init__(self) -> None:
         self.total = float(self.weights @ self.X.row_sums(self.X.A.data))

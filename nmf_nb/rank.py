@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['held_out_errors', 'RankSelection', 'select_rank']
 
-# %% ../nbs/derivations/14_rank.ipynb #3bae24f0
+# %% ../nbs/derivations/14_rank.ipynb #072fe579
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ from .arrays import Array, Matrix, Seed
 from .checks import Data, check_matrix
 from .fitting import progress, run
 from .models.base import workspace
-from .objectives import Squares, start
+from .objectives import Squares
 from .parameters import check_parameters, generator
 from .products.core import Products, products
 from .solvers import solver_steps
@@ -83,7 +83,7 @@ class RankSelection:
         lines = [f"{k:4d}  {e:14.5g}  {s:14.2g}" + mark * int(k == self.rank) for k, e, s in rows]
         return "\n".join(["rank  held-out error  standard error", *lines])
 
-# %% ../nbs/derivations/14_rank.ipynb #52a56b71
+# %% ../nbs/derivations/14_rank.ipynb #0558f1ff
 def _take(data: Data, rows: Array) -> Data:
     holes = None if data.holes is None else data.holes[rows]
     return replace(data, values=data.values[rows], holes=holes)
@@ -104,7 +104,7 @@ def _cross_validate(
         train = Squares(_take(data, np.flatnonzero(thirds != third)), solver_steps("hals"), "hals")
         test = products(_take(data, rows))
         for i, k in enumerate(ranks):
-            first = start(train, k, "nndsvd", rng, 1e-4, 5000)
+            first = train.start(k, "nndsvd", rng, 1e-4, 5000)
             fit = run(train.problem, first, 1e-4, 5000, lambda loss: None)
             errors[i, rows] = held_out_errors(test, fit.state.C.astype(float), tenths)
             converged &= fit.converged

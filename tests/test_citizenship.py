@@ -99,7 +99,9 @@ def test_global_random_state_is_not_used(name, X):
 
 def python(code, cwd, **env):
     command = [sys.executable, *code]
-    return subprocess.run(command, cwd=cwd, env=os.environ | env, check=True, text=True, stdout=-1).stdout
+    return subprocess.run(
+        command, cwd=cwd, env=os.environ | env, check=True, text=True, stdout=-1
+    ).stdout
 
 
 def test_an_install_with_nowhere_to_cache_works_and_imports_little(tmp_path):

@@ -29,7 +29,9 @@ def test_the_error_matches_the_fit_in_memory(name, blocks):
     lazy, model = LAZY.map_blocks(blocks), make(name, 4)
     W = model.fit_transform(lazy)
     assert isinstance(W, da.Array) and model.converged_
-    assert np.isclose(model.reconstruction_err_, make(name, 4).fit(X).reconstruction_err_, rtol=0.01)
+    assert np.isclose(
+        model.reconstruction_err_, make(name, 4).fit(X).reconstruction_err_, rtol=0.01
+    )
     rebuilt = model.inverse_transform(W).compute()
     assert np.isclose(model.reconstruction_err_, np.linalg.norm(X - rebuilt))
     assert np.isclose(model.score(lazy), model.score(X))
@@ -41,7 +43,9 @@ def test_awkward_chunks_dtypes_and_scales():
     expected = make("nmf", 4).fit(counts).reconstruction_err_
     lazy = da.from_array(counts, chunks=((500, 0, 699, 1), 7))
     assert np.isclose(make("nmf", 4).fit(lazy).reconstruction_err_, expected, rtol=0.01)
-    assert np.isclose(make("nmf", 4).fit(lazy * 1e-200).reconstruction_err_ * 1e200, expected, rtol=0.01)
+    assert np.isclose(
+        make("nmf", 4).fit(lazy * 1e-200).reconstruction_err_ * 1e200, expected, rtol=0.01
+    )
     assert make("nmf", 4).fit_transform(LAZY.astype("f4")).compute().dtype == np.float32
 
 
@@ -85,7 +89,12 @@ def test_what_is_not_supported_is_refused_before_anything_loads():
 
 def test_a_killed_worker_costs_only_time(monkeypatch):
     expected = make("nmf", 4).fit(LAZY)
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
     with LocalCluster(**options) as cluster, Client(cluster) as client:
         spread, passes, code_pass = (LAZY + 0).persist(), [], Distributed.code_pass
         victim = next(iter(client.run(os.getpid).values()))

@@ -30,7 +30,13 @@ def test_every_way_to_mark_a_cell_as_missing(X, rng):
     expected = make("nmf").fit_transform(holey)
     masked = np.ma.array(np.nan_to_num(holey, nan=-999), mask=np.isnan(holey))
     frame = pd.DataFrame(holey).astype("Float64")
-    for form in (masked, frame, frame.astype(object), frame.to_numpy(object), sparse.csr_array(holey)):
+    for form in (
+        masked,
+        frame,
+        frame.astype(object),
+        frame.to_numpy(object),
+        sparse.csr_array(holey),
+    ):
         assert np.allclose(make("nmf").fit_transform(form), expected)
 
 
@@ -89,7 +95,11 @@ def test_a_custom_start_is_used_and_left_alone(name, X):
 @pytest.mark.parametrize(
     ("options", "arguments", "message"),
     [
-        ({"beta_loss": KL, "sparsity": 0.1}, {}, "kullback-leibler' is not supported with sparsity"),
+        (
+            {"beta_loss": KL, "sparsity": 0.1},
+            {},
+            "kullback-leibler' is not supported with sparsity",
+        ),
         ({"init": "custom", "n_init": 2}, {}, "not supported with n_init"),
         ({"init": "custom"}, {}, "needs the starting components"),
         ({"init": "custom"}, {"H": np.ones((2, 25))}, r"H must have shape \(3, 25\)"),

@@ -48,7 +48,10 @@ def storage(X):
 
 
 FORMS = {
-    **{t: (lambda X, t=t: X.astype(t)) for t in ["uint8", "int64", "float16", ">f8", ">i4", "object"]},
+    **{
+        t: (lambda X, t=t: X.astype(t))
+        for t in ["uint8", "int64", "float16", ">f8", ">i4", "object"]
+    },
     **{
         f"{form}_{kind}": getattr(sparse, f"{form}_{kind}")
         for form in ["csr", "csc", "coo", "lil", "dok", "bsr", "dia"]
@@ -238,7 +241,9 @@ def test_properties(name, problem, power):
     model = make(name, k)
     W = model.fit_transform(X)
     assert np.array_equal(make(name, k).fit_transform(X), W)
-    assert distance(fitted_values(make(name, k).fit(scale * X)) / scale, fitted_values(model)) < 1e-5
+    assert (
+        distance(fitted_values(make(name, k).fit(scale * X)) / scale, fitted_values(model)) < 1e-5
+    )
     assert distance(make(name, k).fit_transform(sparse.csr_array(X)), W) < 1e-5
     assert distance(model.transform(X), W) < 1e-6
     new = X[::-1] + 0.1
@@ -252,5 +257,7 @@ def test_hashed_features_cost_nothing_and_come_back_as_zeros(rng):
     columns = np.sort(rng.choice(50_000, 15, replace=False))
     wide = sparse.csr_array(COUNTS) @ sparse.eye_array(50_000, format="csr")[columns]
     model = NMF(3, random_state=0).fit(wide)
-    assert np.allclose(model.components_[:, columns], NMF(3, random_state=0).fit(COUNTS).components_)
+    assert np.allclose(
+        model.components_[:, columns], NMF(3, random_state=0).fit(COUNTS).components_
+    )
     assert np.allclose(model.transform(wide), model.embedding_)

@@ -49,7 +49,7 @@ def objective(model, problem, W, C):
 @pytest.mark.parametrize("name", ALL)
 def test_the_true_loss_never_rises(name, container, X, iterates):
     model = make(name, 5, max_iter=30).fit(container(X))
-    problem, states = iterates[0]
+    problem, states = iterates[-1]
     losses = np.array([objective(model, problem, *state[:2]) for state in states])
     assert np.allclose(losses, [state.loss for state in states], rtol=1e-9)
     assert (np.diff(losses) <= 1e-12 * losses[0]).all() and losses[-1] < losses[0]

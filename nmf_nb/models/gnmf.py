@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GNMF']
 
-# %% ../../nbs/reference/gnmf.ipynb #10719c94
+# %% ../../nbs/reference/gnmf.ipynb #7c25d403
 from dataclasses import replace
 from typing import Any, Self
 
@@ -21,9 +21,8 @@ from ..engine import State
 from ..graph_objective import GraphSquares
 from .base import custom_start
 from .graph import GraphModel, Samples, Setup
-from ..objectives import start
 
-# %% ../../nbs/reference/gnmf.ipynb #892aef2f
+# %% ../../nbs/reference/gnmf.ipynb #9c40e271
 def _incidence(found: Array) -> Matrix:
     "A row for each pair of neighbours, with 1 at one end and -1 at the other."
     links = link_matrix(found, np.ones(found.shape), len(found))
@@ -114,7 +113,7 @@ class GNMF(GraphModel):
         def begin(objective: GraphSquares, i: int) -> State:
             if given:
                 return objective.resume(None if W is None else given.W[:, samples.first], given.C)
-            return start(objective, k, "random" if i else self.init, rng, self.tol, self.max_iter)
+            return objective.start(k, "random" if i else self.init, rng, self.tol, self.max_iter)
 
         return Setup(
             X, np.ones(len(found)), _incidence(found), begin, np.longdouble(data.scale) ** 2

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PlainModel']
 
-# %% ../../nbs/source/plain_model.ipynb #96353247
+# %% ../../nbs/source/plain_model.ipynb #3c45634b
 from dataclasses import replace
 from typing import Any, Self
 
@@ -17,7 +17,7 @@ from ..arrays import Array, Matrix
 from ..checks import Data, is_dask
 from ..engine import State
 from .base import Model, check_factor, custom_start, row_lengths, workspace
-from ..objectives import DistributedSquares, Divergence, Squares, start
+from ..objectives import DistributedSquares, Divergence, Squares
 from ..parameters import check_parameters, check_weights, generator
 from ..solvers import solver_steps
 from ..starts import unit_rows
@@ -63,7 +63,7 @@ def _without_empty_columns(data: Any) -> tuple[Any, Any]:
             return replace(data, values=data.values[:, used]), used
     return data, slice(None)
 
-# %% ../../nbs/source/plain_model.ipynb #5da36954
+# %% ../../nbs/source/plain_model.ipynb #05df8ef1
 class PlainModel(Model):
     "A model whose samples are coded one by one."
 
@@ -156,8 +156,8 @@ class PlainModel(Model):
             def begin(i: int) -> State:
                 if given:
                     return self._adapt(given, W, H, objective)
-                return start(
-                    objective, k, "random" if i else self.init, rng, self.tol, self.max_iter
+                return objective.start(
+                    k, "random" if i else self.init, rng, self.tol, self.max_iter
                 )
 
             unit = weight * np.longdouble(data.scale) ** objective.degree

@@ -63,7 +63,7 @@ def _cross(A: Any, packed: Array, width: int, out: Array, start: int, stop: int)
             for i in range(count):
                 row[i] = sums[np.uint64(i * width + j)]
 
-# %% ../../nbs/source/sparse_table.ipynb #65956649
+# %% ../../nbs/source/sparse_table.ipynb #e9fa13ae
 @kernel
 def _fitted(
     A: Any, own: Array, other: Array, width: int, out: Array, start: int, stop: int
@@ -72,11 +72,13 @@ def _fitted(
     zero = load(aligned(LINE, own), 0, LINE)
     for i in range(start, stop):
         c, y = columns[bounds[i] : bounds[i + 1]], out[bounds[i] : bounds[i + 1]]
-        y[:] = 0
-        for at in range(0, width, LINE // own.itemsize):
-            mine = load(own, i * width + at, LINE)
-            for e in range(len(c)):
-                y[e] += total(add_times(zero, mine, load(other, c[e] * width + at, LINE)))
+        for e in range(len(c)):
+            dot = zero
+            for at in range(0, width, LINE // own.itemsize):
+                dot = add_times(
+                    dot, load(own, i * width + at, LINE), load(other, c[e] * width + at, LINE)
+                )
+            y[e] = total(dot)
 
 # %% ../../nbs/source/sparse_table.ipynb #e2362c22
 @dataclass

@@ -5,90 +5,101 @@
 # %% auto #0
 __all__ = ['unit_codes_step', 'best_basin', 'unit_codes']
 
-# %% ../../nbs/source/unit_codes.ipynb #f3513fed
+# %% ../../nbs/source/unit_codes.ipynb #b9676e2c
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Array
-from ..lanes import add_row, aligned, padded
 from ..products.core import Gram, by_column
 from ..products.sparse_table import Sparse
-from ..threads import kernel
+from ..threads import kernel, split
 from .exact import exact_codes
 
-# %% ../../nbs/source/unit_codes.ipynb #5226e3f2
+# %% ../../nbs/source/unit_codes.ipynb #01cddf65
 @kernel
-def _land(r: Array) -> None:
-    "In place, the non-negative unit vector most aligned with `r`."
-    top, squares = 0, 0.0
-    for j in range(len(r)):
-        top = j if r[j] > r[top] else top
-    for j in range(len(r)):
-        r[j] = max(r[j], 0)
-        squares += r[j] * r[j]
-    if squares < 1e-300:
-        r[top] = squares = 1
-    squares = 1 / np.sqrt(squares)
-    for j in range(len(r)):
-        r[j] *= squares
+def _land(R: Array) -> None:
+    "In place, the non-negative unit vector most aligned with each column of `R`."
+    squares = np.zeros(R.shape[1], R.dtype)
+    for j in range(len(R)):
+        for i in range(R.shape[1]):
+            squares[i] += R[j, i] * R[j, i] * (R[j, i] > 0)
+    for i in range(R.shape[1]):
+        if squares[i] == 0:
+            top = 0
+            for j in range(len(R)):
+                top = j if R[j, i] > R[top, i] else top
+            R[top, i] = squares[i] = 1
+        squares[i] = 1 / np.sqrt(squares[i])
+    for j in range(len(R)):
+        for i in range(R.shape[1]):
+            R[j, i] = R[j, i] * squares[i] if R[j, i] > 0 else 0
 
-
+# %% ../../nbs/source/unit_codes.ipynb #03678ba9
 @kernel
-def _gradient(G: Array, w: Array, p: Array, out: Array) -> None:
-    "`out = G @ w - p`, for flat padded `G` and padded `out`."
-    for j in range(len(w)):
-        out[j] = -p[j]
-    for j in range(len(w)):
-        if w[j] > 0:
-            add_row(out, 0, w[j], G, j * len(out), len(out))
-
-# %% ../../nbs/source/unit_codes.ipynb #0e59e039
-@kernel
-def _descend(w: Array, p: Array, G: Array, L: float, count: int, scratch: Array) -> None:
-    k, theta = len(w), 1
-    g, new_g, new, push = scratch[0], scratch[1], scratch[2, :k], scratch[3]
-    _land(w)
-    _gradient(G, w, p, g)
+def _descend(W: Array, P: Array, G: Array, count: int) -> None:
+    (k, n), least = W.shape, 1e-11 if W.itemsize == 4 else 1e-18
+    L, beta, theta = (
+        np.full_like(W[0], 2 * np.trace(G) / k + 1e-30),
+        np.zeros_like(W[0]),
+        np.ones(n),
+    )
+    new, G_new, push, kept = (
+        np.empty_like(W),
+        np.empty_like(W),
+        np.zeros_like(W),
+        np.empty(n, np.bool_),
+    )
+    _land(W)
+    GW = np.dot(G, W)
     for _ in range(count):
-        beta, change, distance = (theta - 1) / (theta + 2), 0.0, 0.0
         for j in range(k):
-            new[j] = L * w[j] - g[j] + beta * push[j]
+            for i in range(n):
+                new[j, i] = L[i] * W[j, i] - GW[j, i] + P[j, i] + beta[i] * push[j, i]
         _land(new)
-        _gradient(G, new, p, new_g)
+        np.dot(G, new, G_new)
+        change, distance = np.zeros_like(L), np.zeros_like(L)
         for j in range(k):
-            change += (new[j] - w[j]) * (new_g[j] + g[j])
-            distance += (new[j] - w[j]) ** 2
-        if distance < 1e-18 and theta == 1:
+            for i in range(n):
+                move = new[j, i] - W[j, i]
+                change[i] += move * ((G_new[j, i] - P[j, i]) + (GW[j, i] - P[j, i]))
+                distance[i] += move * move
+        for i in range(n):  # theta is 0 once a sample has stopped
+            theta[i] *= not (theta[i] == 1 and distance[i] < least)
+            kept[i] = change[i] < 0 and theta[i] > 0
+            L[i] *= 2 if not kept[i] and 0 < theta[i] < 4 else 1
+            theta[i] = theta[i] + 1 if kept[i] else min(theta[i], 1)
+            beta[i] = max(theta[i] - 1, 0) / (theta[i] + 2)
+        for j in range(k):
+            for i in range(n):
+                push[j, i] = L[i] * (new[j, i] - W[j, i]) - (G_new[j, i] - GW[j, i])
+                W[j, i] = new[j, i] if kept[i] else W[j, i]
+                GW[j, i] = G_new[j, i] if kept[i] else GW[j, i]
+        if not theta.any():
             break
-        if change < 0:
-            theta += 1
-            for j in range(k):
-                push[j] = L * (new[j] - w[j]) - (new_g[j] - g[j])
-                w[j], g[j] = new[j], new_g[j]
-        else:
-            L, theta = L * (2 if theta < 4 else 1), 1
 
-# %% ../../nbs/source/unit_codes.ipynb #c994d87d
-@kernel
-def _each_code(W: Array, P: Array, grams: Array, count: int) -> None:
-    k, width, L = W.shape[1], padded(W.shape[1], W), 0.0
-    G, scratch = aligned(k * width, W), aligned(4 * width, W).reshape(4, width)
-    for i in range(len(W)):
-        if i < len(grams):
-            L = 1e-300
-            for j in range(k):
-                L += 2 * grams[i, j, j] / k
-                for l in range(k):
-                    G[j * width + l] = grams[i, j, l]
-        _descend(W[i], P[i], G, L, count, scratch)
+# %% ../../nbs/source/unit_codes.ipynb #89cafe38
+def _each_alone(W: Array, P: Array, grams: Array, count: int) -> None:
+    for w, p, G in zip(W, P, grams):
+        _descend(w[:, None], p[:, None], G, count)
 
 
 def unit_codes_step(W: Any, P: Array, G: Gram, count: int = 12) -> Array:
     "`count` steps on each unit-length code, from `W` or from the unconstrained codes."
     W = exact_codes(None, P, G) if W is None else W
-    G = G._replace(matrix=G.matrix.astype(float))
-    return by_column(_each_code, W.astype(float), P.astype(float), G, count).astype(P.dtype)
+    if G.holes is not None:
+        return by_column(_each_alone, W, P, G, count)
+    out, matrix = np.empty(W.shape, P.dtype), np.ascontiguousarray(G.matrix, P.dtype)
+
+    def run(start: int, stop: int) -> None:
+        for at in range(start, stop, 256):
+            part = slice(at, min(at + 256, stop))
+            tile = np.array(W[:, part], P.dtype, order="C")
+            _descend(tile, P[:, part].copy(), matrix, count)
+            out[:, part] = tile
+
+    split(run, W.shape[1], count * (len(W) + 100) * W.size)
+    return out
 
 # %% ../../nbs/source/unit_codes.ipynb #57c43dfc
 def best_basin(W: Any, P: Array, G: Gram) -> Array:
