@@ -34,8 +34,9 @@ check-export: $(VENV)/with-dev
 # Needs Quarto on PATH. Writes the site to _docs/ and README.md from nbs/index.ipynb.
 docs: $(VENV)/with-dev
 	quarto --version
-	$(BIN)/nbdev_readme
 	$(BIN)/nbdev_docs
+	$(BIN)/nbdev_readme
+	sed -i.bak -E 's,\]\(([a-z0-9_/]+\.ipynb)\),](nbs/\1),g' README.md && rm README.md.bak
 
 # `make bench` runs them all, and `make bench ONLY=speed` runs one.
 bench: $(VENV)/with-dev $(VENV)/with-bench

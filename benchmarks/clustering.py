@@ -1,6 +1,7 @@
 """PNNMF beside its peers, on clean and corrupted data, and what each of its parts adds."""
 
 from contextlib import nullcontext
+from itertools import product
 from unittest.mock import patch
 
 import numpy as np
@@ -16,7 +17,7 @@ from nmf_nb import GNMF, PNNMF, datasets, metrics
 from nmf_nb.clustering import neighbours
 from nmf_nb.models import pnnmf
 
-from .common import load, table, timed
+from .common import load, table
 
 CLEAN = "orl yale coil20 pie umist usps isolet tox171 digits tdt2 bbc classic3".split()  # noqa: SIM905
 CORRUPTED = ["orl", "coil20", "pie", "umist", "usps", "digits"]
@@ -34,12 +35,10 @@ def cases():
 
 def scores(method, X, y, seed):
     """Only the true rows are scored; noise rows come after them."""
-    seconds, labels = timed(method, X, len(set(y)), seed)
-    labels = labels[: len(y)]
+    labels = method(X, len(set(y)), seed)[: len(y)]
     return {
         "accuracy": metrics.clustering_accuracy(y, labels),
         "NMI": metrics.nmi(y, labels),
-        "seconds": seconds,
     }
 
 
@@ -61,11 +60,14 @@ def spectral(X, k, seed):
     return SpectralClustering(k, affinity="nearest_neighbors", random_state=seed).fit_predict(X)
 
 
-def gnmf_codes(X, k, seed):
-    """The protocol of Cai et al., which ends by scaling the components to unit length."""
-    model = GNMF(
-        k, alpha=100, solver="mu", init="random", tol=0, max_iter=100, random_state=seed
-    ).fit(X)
+def gnmf_codes(X, k, seed, start="uniform"):
+    """The protocol of Cai et al. Their code starts both factors uniform on [0, 1]."""
+    model = GNMF(k, alpha=100, solver="mu", tol=0, max_iter=100, random_state=seed)
+    rng, (n, m) = np.random.default_rng(seed), X.shape
+    if start == "uniform":
+        model.set_params(init="custom").fit(X, W=rng.random((n, k)), H=rng.random((k, m)))
+    else:
+        model.set_params(init="random").fit(X)
     return model.embedding_ * np.linalg.norm(model.components_, axis=1)
 
 
@@ -170,13 +172,13 @@ def gnmf():
         ("tdt2", (0.886, 0.837)),
     ]:
         X, y = load(name)
-        for seed in SEEDS:
+        for start, seed in product(["uniform", "fitted to X"], SEEDS):
             k = len(set(y))
-            labels = KMeans(k, n_init=20, random_state=seed).fit_predict(
-                gnmf_codes(normalize(X), k, seed)
-            )
+            codes = gnmf_codes(normalize(X), k, seed, start)
+            labels = KMeans(k, n_init=20, random_state=seed).fit_predict(codes)
             yield {
                 "data": name,
+                "start": start,
                 "accuracy": metrics.clustering_accuracy(y, labels),
                 "published accuracy": published[0],
                 "NMI": normalized_mutual_info_score(y, labels, average_method="max"),

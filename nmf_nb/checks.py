@@ -6,11 +6,11 @@
 __all__ = ['Data', 'with_values', 'row_squares', 'unit_length', 'row_blocks', 'is_mapped', 'is_dask', 'as_matrix', 'check_matrix',
            'to_sparse', 'check_memory']
 
-# %% ../nbs/source/checks.ipynb #e0231501
+# %% ../nbs/source/checks.ipynb #edc19496
 import mmap
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -20,7 +20,7 @@ from scipy import sparse
 
 from .arrays import Array, Matrix
 
-# %% ../nbs/source/checks.ipynb #b6999900
+# %% ../nbs/source/checks.ipynb #0e051111
 @dataclass
 class Data:
     "A checked non-negative matrix."
@@ -29,7 +29,7 @@ class Data:
     scale: float  # the largest value, or 1 if there is no positive one
     dtype: Any  # of the results: float32 for float32 input, otherwise float64
     clean: bool = True  # no NaN and no negative round-off
-    holes: Matrix = None  # CSR array of ones at the missing cells, if there are any
+    holes: Matrix = None  # CSR array of the missing cells, if any; 1 less the restraint at each
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -38,6 +38,12 @@ class Data:
     @cached_property
     def density(self) -> float:
         return _density(self.values)
+
+    def restrained(self, weight: float) -> "Data":
+        "The same data, with the squared fill of each missing cell penalized by `weight`."
+        if self.holes is None:
+            return self
+        return replace(self, holes=with_values(self.holes, np.full(self.holes.nnz, 1 - weight)))
 
     def rows(self, part: slice | Array | None = None, dtype: Any = np.float64) -> Matrix:
         "A copy of some rows in units of `scale`, with zeros in the missing cells."

@@ -81,7 +81,7 @@ def _noise(problem: Problem, state: State) -> float:
     "How far rounding may move a computed loss."
     return 4 * float(np.finfo(state.C.dtype).eps) * max(problem.total, state.loss)
 
-# %% ../nbs/derivations/09_engine.ipynb #c0d9bb82
+# %% ../nbs/derivations/09_engine.ipynb #fd2aa085
 def descend(
     problem: Problem, state: State, tol: float, max_iter: int, report: Callable[[float], Any]
 ) -> tuple[State, str]:
@@ -90,7 +90,7 @@ def descend(
     for count in range(1, max_iter + 1):
         before, state = state, next(states)
         noise = _noise(problem, state)
-        enough = _WINDOW * tol * (state.loss + tol * problem.total)
+        enough = _WINDOW * tol * (state.loss + tol**2 * problem.total)
         coarse = state.C.dtype == np.float32 and enough < noise
         if state.loss > before.loss + 64 * noise:  # beyond what the steps can resolve
             return before, "converged" if state.loss - before.loss <= enough else "precision"

@@ -50,7 +50,7 @@ def _lacking(C: Array, count: int, block: Products) -> Array:
     pick[np.arange(len(worst)), worst] = 1
     return _longest(count, np.maximum(block.table.T.cross(pick) - W[:, worst].T @ C, 0))
 
-# %% ../nbs/source/least_squares.ipynb #47704b1c
+# %% ../nbs/source/least_squares.ipynb #eef2744b
 @dataclass
 class LeastSquares:
     "The squared error plus a penalty, with the first `known` components held."
@@ -93,12 +93,15 @@ class LeastSquares:
             partial(_lacking, state.C, len(dead)), partial(_longest, len(dead))
         )
         lengths = np.linalg.norm(rows, axis=1)
-        useful = np.flatnonzero(lengths**2 > np.finfo(rows.dtype).eps * self.total)
+        alike = np.triu(rows @ rows.T > 0.9 * np.outer(lengths, lengths), 1).any(
+            axis=0
+        )  # these wait
+        useful = np.flatnonzero((lengths**2 > np.finfo(rows.dtype).eps * self.total) & ~alike)
         C = state.C.copy()
         C[dead[useful]] = rows[useful] / lengths[useful, None]
         return state._replace(C=C) if len(useful) else None
 
-# %% ../nbs/source/least_squares.ipynb #0ed5e2b1
+# %% ../nbs/source/least_squares.ipynb #39ad3005
 def encode(steps: Steps, C: Array, block: Products) -> tuple[Array, Array]:
     "The codes, transposed, and the sums (objective, its total, squared error, usage of each component)."
     P, G = block.code_problem(C)
@@ -106,4 +109,5 @@ def encode(steps: Steps, C: Array, block: Products) -> tuple[Array, Array]:
     WW, lengths = gram(block.weigh(W, 0.5)), np.sqrt(G.matrix.diagonal())
     error = max(block.total + block.weigh(G.losses(W, P)).sum(), 0.0)
     penalty = lengths @ steps.coupling(W, WW) @ lengths if steps.coupling else 0.0
-    return W, np.append([error + penalty, block.total, error], WW.diagonal() * lengths**2)
+    observed = max(error - block.restraint(W, C), 0.0)
+    return W, np.append([error + penalty, block.total, observed], WW.diagonal() * lengths**2)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Squares', 'DistributedSquares', 'Divergence']
 
-# %% ../nbs/source/objectives.ipynb #de8d66a0
+# %% ../nbs/source/objectives.ipynb #2d54cdae
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -22,8 +22,9 @@ from .least_squares import LeastSquares, Steps, encode
 from .products.core import Products, Source, products
 from .solvers import solver_steps
 from .starts import lift, nndsvd, sketch_rank, subspace, unit_rows, with_known
+from .updates.missing import fill_restraint
 
-# %% ../nbs/source/objectives.ipynb #fe4c2c68
+# %% ../nbs/source/objectives.ipynb #058ba624
 @dataclass
 class Squares:
     "The squared error on data in memory."
@@ -33,6 +34,7 @@ class Squares:
     solver: str
     weights: Array | None = None
     known: Array | None = None  # components to hold, in the solver's units
+    restraint: float | None = None  # on the fills of missing cells, once it has been set
     _sources: dict[Any, Source] = field(default_factory=dict)
     degree = 2  # the loss grows as this power of the data
 
@@ -56,6 +58,8 @@ class Squares:
 
     def resume(self, W: Any, C: Array) -> State:
         "A start from components that are already good, which rough first codes would spoil."
+        if getattr(self.data, "holes", None) is not None:  # a pilot fit sets the restraint
+            self.start(len(C), "nndsvd", np.random.default_rng(0), 1e-3, 30)
         source = self.source()
         C = C.astype(source.dtype)
         if W is None and isinstance(source, Products) and not self.positive():
@@ -78,7 +82,11 @@ class Squares:
         self, k: int, init: str, rng: np.random.Generator, tol: float, max_iter: int
     ) -> State:
         "The state that the iterations on the true data begin from."
-        return _start(self, k, init, rng, tol, max_iter)
+        return _calibrated(self, _start(self, k, init, rng, tol, max_iter), tol)
+
+    def restrain(self, weight: float) -> None:
+        self.data, self.restraint = self.data.restrained(weight), weight
+        self._sources.clear()
 
 # %% ../nbs/source/objectives.ipynb #d4c88ba3
 def _start(
@@ -101,6 +109,38 @@ def _start(
         state = descend(sketch, state, tol, max_iter, lambda loss: None)[0]
     return State(state.W, state.C)
 
+# %% ../nbs/source/objectives.ipynb #bc92c459
+def _calibrated(objective: Squares, state: State, tol: float) -> State:
+    if getattr(objective.data, "holes", None) is None or objective.restraint is not None:
+        return state
+    weight, before = 0.1, np.inf
+    pilot = replace(
+        objective,
+        steps=objective.steps if objective.solver == "hals" else solver_steps("hals"),
+        solver="hals",
+        _sources={},
+    )
+    reached = (
+        state
+        if objective.solver == "hals"
+        else State(None, unit_rows(state.C, np.random.default_rng(0)))
+    )
+    while weight < before / 3:
+        pilot.restrain(weight)
+        source = pilot.source()
+        reached = descend(
+            pilot.problem(float), State(*reached[:2]), max(tol, 1e-3), 50, lambda loss: None
+        )[0]
+        P, G = source.code_problem(reached.C)
+        error = (
+            source.total
+            + source.weigh(G.losses(reached.W, P)).sum()
+            - source.restraint(*reached[:2])
+        )
+        before, weight = weight, fill_restraint(error / (source.total or 1), *reached.C.shape)
+    objective.restrain(weight)
+    return State(*reached[:2]) if objective.solver == "hals" else state
+
 # %% ../nbs/source/objectives.ipynb #a872c405
 def _sums(steps: Steps, C: Array, block: Products) -> Array:
     return encode(steps, C, block)[1]
@@ -121,7 +161,7 @@ class DistributedSquares(Squares):
     def encode(self, C: Array) -> tuple[Any, Array]:
         return None, self.data.reduce(partial(_sums, self.steps, C))
 
-# %% ../nbs/source/objectives.ipynb #5da02717
+# %% ../nbs/source/objectives.ipynb #c7a09680
 class Divergence(Squares):
     "The Kullback-Leibler loss on data in memory."
 
@@ -150,6 +190,8 @@ class Divergence(Squares):
         squares = Squares(roots, solver_steps("hals"), "hals", self.weights)
         first = squares.start(k, init, rng, tol, 20)
         C = descend(squares.problem(first.C.dtype), first, tol, 20, lambda loss: None)[0].C
+        if self.restraint is None and squares.restraint is not None:
+            self.restrain(squares.restraint)
         C = unit_rows(lift(C, 1), rng).astype(first_precision(self.data, self.solver))
         return State(None, C if self.known is None else with_known(C, self.known))
 

@@ -111,7 +111,7 @@ def _cross_validate(
             show(errors[i, rows].sum() / (test.total or 1))
     return errors, converged
 
-# %% ../nbs/derivations/14_rank.ipynb #ee3779c6
+# %% ../nbs/derivations/14_rank.ipynb #a15f18ec
 def select_rank(
     X: Matrix, ranks: Iterable[int], *, random_state: Seed = None, verbose: bool = False
 ) -> RankSelection:
@@ -153,7 +153,7 @@ def select_rank(
     errors = errors / (products(data).total or 1) if len(errors.T) > 1 else errors + 1
     totals = errors.sum(axis=1)
     spread = (errors - errors[totals.argmin()]).std(axis=1) * np.sqrt(data.shape[0])
-    best = int(tried[np.argmax(totals <= totals.min() + spread + 1e-6)])
+    best = int(tried[np.argmax(totals <= totals.min() + spread + 1e-5 * totals.max() + 1e-10)])
     at_edge = bool(best == tried[-1] < min(data.shape) or best == tried[0] > 1)
     if at_edge:
         warnings.warn(

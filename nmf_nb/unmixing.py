@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Unmixing', 'unmix']
 
-# %% ../nbs/reference/unmix.ipynb #382da2cb
+# %% ../nbs/reference/unmix.ipynb #3e4de5b2
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,11 +21,12 @@ from nmf_nb.endmembers import (
     pure_pixel_start,
     purest_means,
     survey,
+    tame_pixels,
 )
 from .models.fixed_norm import FixedNormNMF
 from .parameters import check_parameters, generator, one_of
 
-# %% ../nbs/reference/unmix.ipynb #06e1a9bd
+# %% ../nbs/reference/unmix.ipynb #54ead998
 def _pixels(cube: Matrix) -> tuple[Array, tuple[int, ...]]:
     "A checked float64 copy of the pixels, a row each and clipped at 0, and the shape of the scene."
     if is_dask(cube):
@@ -56,16 +57,17 @@ def _separate(
     X: Array, k: int, scale: str, rng: np.random.Generator
 ) -> tuple[Array, Array, Array, str]:
     "The five steps of the derivation, on pixels that all have data."
-    found = survey(X, k)
+    tame = tame_pixels(X, k)
+    found = survey(tame, k)
     sparsity = 0.1 * (found.misfit + found.variability)
     # The penalty adds a near-constant `sparsity` to the relative loss, which tol must not count.
     tol = 5e-4 * found.unexplained / (found.unexplained + sparsity)
     model = FixedNormNMF(k, sparsity=sparsity, init="custom", tol=max(tol, 1e-6), random_state=rng)
-    C = model.fit(X, H=pure_pixel_start(X, found, rng)).components_
-    C = purest_means(X, C, found.variability)
+    C = model.fit(tame, H=pure_pixel_start(tame, found, rng)).components_
+    C = purest_means(tame, C, found.variability)
     residual = np.sqrt(np.square(X - codes(X, C) @ C).mean(axis=1))
     if scale != "peak":
-        endmembers, abundances, spread = area_shares(X, C, found.noise)
+        endmembers, abundances, spread = area_shares(X, tame, C, found.noise)
         if spread == np.inf and scale == "area":
             raise ValueError(
                 "No sum-to-one scale fits this scene. Use scale='peak' or fewer endmembers."

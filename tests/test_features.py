@@ -165,3 +165,27 @@ def test_progress_is_shown_only_on_request(verbose, X, capsys):
         call()
         shown = "".join(capsys.readouterr())
         assert "loss=" in shown if verbose else not shown
+
+
+@pytest.mark.parametrize("name", ["nmf", "counts"])
+def test_fills_stay_sane_when_half_the_cells_are_missing(name, rng):
+    X = datasets.load_digits().data
+    holey = hide(X, 0.5, rng)
+    hidden, means = np.isnan(holey), np.nanmean(holey, axis=0)
+    for W, model in [(None, make(name, 10).fit(holey)), (holey, make(name, 10).fit(X))]:
+        fills = fitted_values(model) if W is None else model.transform(W) @ model.components_
+        assert fills.max() < 10 * X.max()
+        assert np.linalg.norm((fills - X)[hidden]) < 1.2 * np.linalg.norm((means - X)[hidden])
+
+
+def test_exact_data_are_completed_exactly(rng):
+    X = datasets.make_factors(200, 80, 4, random_state=0)[0]
+    assert distance(fitted_values(make("nmf", 4, tol=1e-8).fit(hide(X, 0.5, rng))), X) < 1e-5
+
+
+def test_a_large_offset_hides_neither_the_signal_nor_its_rank(rng):
+    signal = rng.gamma(1, size=(300, 4)) @ rng.gamma(1, size=(4, 60))
+    errors = fitted_values(make("nmf", 5).fit(signal + 1000)) - signal - 1000
+    assert np.linalg.norm(errors) < 0.01 * np.linalg.norm(signal - signal.mean())
+    noisy = signal + 1000 + 0.1 * rng.random(signal.shape)
+    assert select_rank(noisy, range(2, 9), random_state=0).rank >= 5

@@ -124,8 +124,9 @@ def test_converged_is_true_only_when_it_is_so(name, X):
 
 @pytest.mark.parametrize("container", [np.array, sparse.csr_array])
 def test_no_component_is_left_dead(container):
-    X = np.kron(np.diag([5.0, 4, 3, 2]), np.ones((5, 6)))
-    model = NMF(4, init="custom").fit(container(X), H=X[[0, 0, 0, 0]])
+    X = np.pad(np.kron(np.diag([5.0, 4, 3, 2]), np.ones((5, 6))), 3)
+    useless = np.eye(3, X.shape[1])  # they lie on the empty columns
+    model = NMF(4, init="custom").fit(container(X), H=np.vstack([X[3], useless]))
     assert distance(fitted_values(model), X) < 1e-6
 
 

@@ -59,3 +59,11 @@ def test_bad_calls():
             unmix(*arguments)
     with pytest.raises(ValueError, match="scale must be"):
         unmix(CUBE, 3, scale="mass")
+
+
+def test_one_hot_pixel_does_not_cost_a_material():
+    X = SCENE.data.copy()
+    X[5, 7], X[9] = 5 * X.max(), 2 * X.max()
+    result = unmix(X, 3, random_state=0)
+    assert metrics.spectral_angle(SCENE.endmembers, result.endmembers) < 0.02
+    assert set(np.argsort(result.residual)[-2:]) == {5, 9} and result.scale == "area"

@@ -19,13 +19,18 @@ from .search import Index
 from .space import Space, fit_space
 from ..threads import kernel, split
 
-# %% ../../nbs/derivations/03_neighbours.ipynb #f5d9b7e6
+# %% ../../nbs/derivations/03_neighbours.ipynb #e8bf354a
 def credible(X: Matrix, nearest: Array, suspects: Array) -> Array:
     "The credible component of each row of `X`, or -1 for an outlier."
     n = X.shape[0]
     blocks = row_blocks(n, 1 if sparse.issparse(X) else X.shape[1])
     lengths = np.sqrt(np.concatenate([row_squares(X[part] - X[nearest[part]]) for part in blocks]))
-    sound = (lengths <= fence(lengths)) & (row_squares(X) > 0) & ~suspects
+    usable, far = (row_squares(X) > 0) & ~suspects, lengths > fence(lengths)
+    ordinary, doubtful = np.flatnonzero(usable & ~far), np.flatnonzero(usable & far)
+    if len(ordinary) and len(doubtful):
+        gaps = Index(X[ordinary[:: -(-len(ordinary) // 1000)]]).search(X[doubtful], 1)[1][:, 0]
+        far[doubtful] = 2 * lengths[doubtful] > np.sqrt(gaps)
+    sound = usable & ~far
     kept = np.flatnonzero(sound & sound[nearest])
     components = np.full(n, -1)
     components[sound] = np.unique(islands(kept, nearest[kept], n)[sound], return_inverse=True)[1]
@@ -65,7 +70,7 @@ def link_weights(queries: Array, points: Array, found: Array, squares: Array) ->
     split(lambda a, b: _rebuild(queries[a:b], points, found[a:b], u[a:b]), len(found), work)
     return shares(shares(u) + shares(np.square(squares[:, -1:] - squares, dtype=float) + 1e-12))
 
-# %% ../../nbs/derivations/03_neighbours.ipynb #b31f0db7
+# %% ../../nbs/derivations/03_neighbours.ipynb #08892439
 class Graph(NamedTuple):
     "Each sample's neighbours, nearest first, and what is needed to find a new sample's."
 
@@ -81,7 +86,7 @@ class Graph(NamedTuple):
 
     def attach(self, X: Matrix, count: int) -> tuple[Array, Array]:
         "The neighbours and weights of new pre-treated samples."
-        queries = self.space.points(X)
+        queries = self.space.points(X).astype(self.search.points.dtype, copy=False)
         found, squares = self.search.search(queries, count)
         return found, link_weights(queries, self.search.points, found, squares)
 

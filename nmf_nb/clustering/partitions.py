@@ -140,12 +140,15 @@ def local_moves(A: Matrix, groups: Array, resolution: float) -> Array:
             break
     return groups
 
-# %% ../../nbs/source/partitions.ipynb #5f6cc424
+# %% ../../nbs/source/partitions.ipynb #ee8cecb9
 def direction_centres(points: Array, k: int) -> Array:
     "Up to `k` unit centres for the directions of `points`."
     points, runs = unit_length(points)[0], []
+    shuffled = np.random.default_rng(0).permutation(
+        len(points)
+    )  # classes may alternate in the rows
     for third in range(min(3, len(points))):
-        seeds, before = points[third::3] if len(points) >= 6 * k else points, np.empty(0)
+        seeds, before = points[shuffled[third::3]] if len(points) >= 6 * k else points, np.empty(0)
         centres = seeds[successive_projection(seeds, min(k, len(seeds)))]
         for _ in range(15):
             groups = (points @ centres.T).argmax(axis=1)

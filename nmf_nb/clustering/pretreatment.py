@@ -23,7 +23,7 @@ def expected(X: Array, mean: Array, V: Array) -> Array:
     R /= np.maximum(1 - np.square(V).sum(axis=0), 1e-3)
     return np.subtract(X, R, out=R)
 
-# %% ../../nbs/derivations/17_pretreatment.ipynb #f7a083a6
+# %% ../../nbs/derivations/17_pretreatment.ipynb #192e7f13
 def fence(values: Array) -> float:
     "Tukey's outer fence. With no spread to judge by, nothing is beyond it."
     low, high = np.quantile(values, [0.25, 0.75])
@@ -32,7 +32,7 @@ def fence(values: Array) -> float:
 
 def _blend(X: Array, guess: Array, cut: float) -> Array:
     errors = X - guess
-    return guess + errors / (1 + np.square(np.square(errors / cut)))
+    return guess + errors / (1 + np.square(np.square(errors / cut))) if cut < np.inf else X
 
 
 class Repair(NamedTuple):
@@ -40,21 +40,26 @@ class Repair(NamedTuple):
 
     mean: Array
     V: Array
+    top: float
     cut: float
-    row_cut: float
+    row_cut: float = np.inf
 
     def apply(self, X: Array) -> tuple[Array, Array]:
-        "The repaired rows, and which were beyond repair."
+        "The repaired rows, and the median error of each."
         mended = X
         for _ in range(3):
-            guess = expected(mended, self.mean, self.V).clip(0, 1)
+            guess = expected(mended, self.mean, self.V).clip(0, self.top)
             mended = _blend(X, guess, self.cut)
-        hopeless = np.median(np.abs(X - guess), axis=1) > self.row_cut
-        return np.where(hopeless[:, None], X, mended), hopeless
+        errors = np.median(np.abs(X - guess), axis=1)
+        return np.where(errors[:, None] > self.row_cut, X, mended), errors
 
-# %% ../../nbs/derivations/17_pretreatment.ipynb #273b4833
+# %% ../../nbs/derivations/17_pretreatment.ipynb #4b8ef48f
 def _dense(X: Matrix) -> Array:
     return X.toarray() if sparse.issparse(X) else X
+
+
+def _corrupted(errors: Array, top: float, graded: float) -> bool:
+    return bool(0.005 < np.quantile((errors > top / 2).mean(axis=0), 0.25) < graded / 3)
 
 
 def fit_repair(data: Data, dtype: type, rng: np.random.Generator) -> Repair | None:
@@ -64,20 +69,24 @@ def fit_repair(data: Data, dtype: type, rng: np.random.Generator) -> Repair | No
         return None
     rows = np.sort(rng.permutation(n)[: np.clip(10**7 // m, 100, 1000)])
     X = mended = _dense(data.rows(rows, dtype))
+    top = float(np.quantile(X.max(axis=0), 0.9))
+    graded = ((X > 0) & (top > X)).mean()
     for turn in range(4):
         mean, axes, variances, floor = principal_axes(mended, min(32, min(X.shape) // 4), 1, rng)
         V: Array = (axes * np.sqrt(1 - floor / variances)[:, None]).astype(dtype)
-        guess = expected(mended, mean, V).clip(0, 1)
+        guess = expected(mended, mean, V).clip(0, top)
         errors = np.abs(X - guess)
-        if (
-            not turn
-            and not 0.005 < np.quantile((errors > 0.5).mean(axis=0), 0.25) < data.density / 3
-        ):
+        if not turn and not _corrupted(errors, top, graded):
             return None
-        mended = _blend(X, guess, 3 * errors.mean())
-    return Repair(mean, V, 3 * float(errors.mean()), fence(np.median(errors, axis=1)))
+        sizes, cut = errors.mean(axis=1), 3 * float(errors.mean())
+        if not turn and not _corrupted(errors[sizes <= fence(sizes)], top, graded):
+            cut = np.inf  # whole rows are at fault, not cells
+            break
+        mended = _blend(X, guess, cut)
+    repair = Repair(mean, V, top, cut)
+    return repair._replace(row_cut=fence(repair.apply(X)[1]))
 
-# %% ../../nbs/derivations/17_pretreatment.ipynb #ac8dbd8d
+# %% ../../nbs/derivations/17_pretreatment.ipynb #ce2bb632
 def pretreated(data: Data, repair: Repair | None, dtype: type) -> tuple[Matrix, Array, Array]:
     "The pre-treated rows, their lengths in units of the data's scale, and which are beyond repair."
     hopeless = np.zeros(data.shape[0], bool)
@@ -86,5 +95,6 @@ def pretreated(data: Data, repair: Repair | None, dtype: type) -> tuple[Matrix, 
     else:
         X = np.empty(data.shape, dtype)
         for part in row_blocks(*data.shape, 2**17):
-            X[part], hopeless[part] = repair.apply(_dense(data.rows(part, dtype)))
+            X[part], errors = repair.apply(_dense(data.rows(part, dtype)))
+            hopeless[part] = errors > repair.row_cut
     return *unit_length(X, copy=False), hopeless

@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['Index']
 
-# %% ../../nbs/source/search.ipynb #3f8cdb7c
+# %% ../../nbs/source/search.ipynb #5b244cf7
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from importlib import import_module
 from typing import Any, ClassVar
 
 import numpy as np
@@ -60,7 +61,7 @@ def _exact(queries: Matrix, points: Matrix, count: int) -> tuple[Array, Array]:
         split(partial(run, part.start), length, length * n * (m + 50.0))
     return found, np.maximum(row_squares(queries)[:, None] - 2 * scores, 0)
 
-# %% ../../nbs/source/search.ipynb #5402b619
+# %% ../../nbs/source/search.ipynb #d2eef4b2
 @contextmanager
 def _faiss() -> Iterator[Any]:
     "Faiss, held to the calling thread."
@@ -87,8 +88,7 @@ class _Cells:
     "A Faiss index of float32 `points`. The nearest cells are found here, by exact search."
 
     def __init__(self, points: Array) -> None:
-        from faiss.contrib.ivf_tools import add_preassigned
-
+        tools: Any = import_module("faiss.contrib.ivf_tools")
         self.centres = _centres(points)
         self.own = self.nearest(points)
         with _faiss() as faiss:
@@ -96,7 +96,7 @@ class _Cells:
             quantizer.add(self.centres)
             self.index = faiss.IndexIVFFlat(quantizer, *self.centres.shape[::-1])
             self.index.nprobe = self.own.shape[1]
-            add_preassigned(self.index, points, self.own[:, 0].astype(np.int64))
+            tools.add_preassigned(self.index, points, self.own[:, 0].astype(np.int64))
 
     def nearest(self, queries: Array) -> Array:
         return _exact(queries, self.centres, min(14, len(self.centres)))[0].astype(np.int32)

@@ -63,7 +63,7 @@ def row_lengths(C: Array) -> Array:
     peaks = np.maximum(C.max(axis=1), np.finfo(C.dtype).tiny).astype(float)
     return peaks * np.linalg.norm(C / peaks[:, None], axis=1)
 
-# %% ../../nbs/source/base_model.ipynb #dc4af423
+# %% ../../nbs/source/base_model.ipynb #99bd7e94
 def custom_start(
     init: str,
     W: Matrix,
@@ -83,8 +83,8 @@ def custom_start(
     H = check_factor(H, "H", (k, shape[1]))
     if W is not None:
         W = np.ascontiguousarray((check_factor(W, "W", (shape[0], k)) / scale * row_lengths(H)).T)
-    else:  # copies of a component would share its codes, and never part
-        H[np.setdiff1d(range(k), np.unique(H, axis=0, return_index=True)[1])] = 0
+    whole = H if W is None else np.c_[H, W]  # exact copies may never part, so they start at random
+    H[np.setdiff1d(range(k), np.unique(whole, axis=0, return_index=True)[1])] = 0
     return State(W, unit_rows(H, rng))
 
 # %% ../../nbs/source/base_model.ipynb #099147a6

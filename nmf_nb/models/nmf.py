@@ -9,12 +9,13 @@ __all__ = ['NMF']
 from ..arrays import Matrix, Seed
 from .plain import PlainModel
 
-# %% ../../nbs/reference/nmf.ipynb #d4edc1d1
+# %% ../../nbs/reference/nmf.ipynb #b08c33d1
 class NMF(PlainModel):
     """Non-negative matrix factorization: `X ≈ W @ components_`, with both factors non-negative.
 
     Minimizes `‖X − WC‖² + sparsity · Σᵢ (Σⱼ Wᵢⱼ)²` over the observed cells. Each component has unit
-    length, so the codes `W` carry the units of the data.
+    length, so the codes `W` carry the units of the data. Where cells are missing, a small penalty on
+    the size of their fills keeps those from running wild; it vanishes as the fit becomes exact.
 
     Parameters
     ----------

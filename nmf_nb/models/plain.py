@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PlainModel']
 
-# %% ../../nbs/source/plain_model.ipynb #3c45634b
+# %% ../../nbs/source/plain_model.ipynb #c02ca223
 from dataclasses import replace
 from typing import Any, Self
 
@@ -21,6 +21,7 @@ from ..objectives import DistributedSquares, Divergence, Squares
 from ..parameters import check_parameters, check_weights, generator
 from ..solvers import solver_steps
 from ..starts import unit_rows
+from ..updates.missing import fill_restraint
 
 # %% ../../nbs/source/plain_model.ipynb #db0a17d4
 _KL, _DASK = "beta_loss='kullback-leibler'", "a Dask array"
@@ -63,7 +64,7 @@ def _without_empty_columns(data: Any) -> tuple[Any, Any]:
             return replace(data, values=data.values[:, used]), used
     return data, slice(None)
 
-# %% ../../nbs/source/plain_model.ipynb #05df8ef1
+# %% ../../nbs/source/plain_model.ipynb #d17fdd4c
 class PlainModel(Model):
     "A model whose samples are coded one by one."
 
@@ -174,7 +175,7 @@ class PlainModel(Model):
         (constrain, norm), data, held = self._constraint(), objective.data, len(known)
         C = C.astype(float)
         if getattr(data, "holes", None) is not None:  # a feature that was never seen has no part
-            C[held:, data.holes.sum(axis=0) == data.shape[0]] = 0
+            C[held:, np.bincount(data.holes.indices, minlength=data.shape[1]) == data.shape[0]] = 0
             C[~C.any(axis=1)] = np.finfo(np.float32).tiny
         C *= norm / row_lengths(C)[:, None] if constrain == "components" else data.scale / norm
         if held and not (constrain == "components" and hasattr(self, "norm")):
@@ -185,6 +186,8 @@ class PlainModel(Model):
         order = np.r_[:held, held + np.argsort(-sums[3 + held :], kind="stable")]
         self.components_ = np.zeros((len(C), self.n_features_in_), C.dtype)
         self.components_[:, used] = C[order]
+        share = sums[2] / (objective.source(float).total or 1)
+        self._restraint = objective.restraint or fill_restraint(share, *C.shape)
         self.embedding_ = None
         if W is None:
             self.embedding_ = self._rowwise(self._codes, X)
@@ -198,6 +201,7 @@ class PlainModel(Model):
         constrain, norm = self._constraint()
         if constrain == "codes" and isinstance(data, Data):  # the components set the scale
             data = replace(data, scale=float(self.components_.max()) * norm or 1.0)
+        data = data.restrained(self._restraint) if isinstance(data, Data) else data
         unit, gains = self._in_solver_units(self.components_, data.scale)
         return self._objective(data), unit, data.scale / gains
 

@@ -22,7 +22,7 @@ from ..engine import State
 from .graph import GraphModel, Samples, Setup
 from ..starts import lift, unit_rows
 
-# %% ../../nbs/reference/pnnmf.ipynb #bddfeaa6
+# %% ../../nbs/reference/pnnmf.ipynb #8dcc7511
 class PNNMF(GraphModel):
     """NMF with the nearest neighbour after pre-treatment, for clustering.
 
@@ -52,7 +52,8 @@ class PNNMF(GraphModel):
     labels_ : array of shape (n_samples,)
         Every sample has one, outliers too.
     repaired_ : bool
-        Whether corrupted cells were found and repaired; `pretreat_samples` shows the result.
+        Whether corrupted cells were found and repaired; `pretreat_samples` shows the result. If
+        so, new samples must be in the units of the training data.
     neighbors_ : array of shape (n_samples, n_neighbors)
         Each sample's neighbours, nearest first. Copies of a sample count as one.
     outliers_ : boolean array of shape (n_samples,)
@@ -126,7 +127,8 @@ class PNNMF(GraphModel):
         W, C = (lift(W, 0.01), lift(C, 0.01)) if self.solver == "mu" else (W, C)
         state = State(W, unit_rows(C, rng))
 
-        self.repaired_, self.neighbors_ = self._repair is not None, first[graph.neighbors][copy]
+        self.repaired_ = self._repair is not None and self._repair.cut < np.inf
+        self.neighbors_ = first[graph.neighbors][copy]
         self.credible_components_, self.groups_ = components[copy], groups[copy]
         self.outliers_, self.H_ = (
             self.groups_ < 0,

@@ -39,12 +39,12 @@ def _own_grams(G: Array, other: Array, holes: Any, out: Array, first: int) -> No
                 for l in range(len(G)):
                     own[j, l] = own[l, j] = 0
 
-# %% ../../nbs/source/products.ipynb #375b5ab1
+# %% ../../nbs/source/products.ipynb #0e15e953
 class Gram(NamedTuple):
     "The Gram matrix of a block step."
 
     matrix: Array
-    holes: Sparse | None = None  # the missing cells, a row for each column of the factor
+    holes: Sparse | None = None  # how much of each missing cell to take out; a row for each column
     other: Any = None  # the factor that `matrix` was made from
 
     def plus(self, extra: Array) -> "Gram":
@@ -54,7 +54,9 @@ class Gram(NamedTuple):
         "What the missing cells would add to `matrix @ F`."
         if self.holes is None:
             return 0.0
-        return self.holes.holding(self.holes.fitted(F, self.other)).cross(self.other)
+        return self.holes.holding(self.holes.A.data * self.holes.fitted(F, self.other)).cross(
+            self.other
+        )
 
     def losses(self, F: Array, P: Array) -> Array:
         "f'Gf - 2 f'p for each column."
@@ -71,7 +73,7 @@ class Gram(NamedTuple):
                 _own_grams(self.matrix, other, self.holes.parts, stack, start + part.start)
             yield slice(start + part.start, start + part.stop), stack
 
-# %% ../../nbs/source/products.ipynb #56dd66ad
+# %% ../../nbs/source/products.ipynb #8117e12c
 def by_column(loop: Any, F: Array, P: Array, G: Gram, *args: Any) -> Array:
     "A copy of `F`, updated in place by `loop(F.T, P.T, grams, *args)`."
     Ft, Pt = F.T.copy(), np.ascontiguousarray(P.T)
@@ -95,7 +97,7 @@ def _inner(A: Array, B: Array) -> float:
 
 def block_loss(F: Array, P: Array, G: Gram, FF: Array) -> float:
     "tr(F'GF) - 2 tr(F'P), given `FF = F @ F.T`."
-    unseen = 0.0 if G.holes is None else np.square(G.holes.fitted(F, G.other)).sum()
+    unseen = 0.0 if G.holes is None else G.holes.A.data @ np.square(G.holes.fitted(F, G.other))
     return float(_inner(G.matrix, FF) - 2 * _inner(F, P) - unseen)
 
 # %% ../../nbs/source/products.ipynb #22fb73f1
@@ -124,7 +126,7 @@ class Source(Protocol):
     def compress(self, Q: Array) -> "Source":
         "The data projected on the orthonormal rows of `Q`, or the data themselves."
 
-# %% ../../nbs/source/products.ipynb #a96c681e
+# %% ../../nbs/source/products.ipynb #3e52259f
 @dataclass
 class Products:
     "The `Source` for data on this machine."
@@ -141,6 +143,13 @@ class Products:
 
     def weigh(self, W: Array, power: float = 1) -> Array:
         return W if self.weights is None else W * (self.weights**power).astype(W.dtype)
+
+    def restraint(self, W: Array, C: Array) -> float:
+        "The part of the loss that restrains the fills of missing cells."
+        if self.holes is None:
+            return 0.0
+        terms = (1 - self.holes.A.data) * np.square(self.holes.fitted(W, C))
+        return float(self.weigh(self.holes.row_sums(terms)).sum())
 
     def code_problem(self, C: Array) -> tuple[Array, Gram]:
         return self.table.cross(C), Gram(gram(C), self.holes, C)
