@@ -13,7 +13,7 @@ from sklearn.metrics import normalized_mutual_info_score
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import normalize
 
-from nmf_nb import GNMF, PNNMF, datasets, metrics
+from nmf_nb import GNMF, NMF, PNNMF, datasets, metrics
 from nmf_nb.clustering import neighbours
 from nmf_nb.models import pnnmf
 
@@ -101,8 +101,17 @@ def lone_samples(X, nearest, suspects):
 
 
 def no_groups(found, weights, components, Z, k):
-    """One group: every link is kept, and all components but one start at random."""
+    """One group, so that every link is kept."""
     return np.where(components >= 0, 0, -1)
+
+
+def plain_start(X, groups, k):
+    model = NMF(k, random_state=0).fit(X)
+    return model.embedding_.T.copy(), model.components_
+
+
+def kmeans_on_codes(X, k, seed):
+    return kmeans(normalize(PNNMF(k, max_iter=200, random_state=seed).fit_transform(X)), k, seed)
 
 
 VARIANTS = {
@@ -118,7 +127,10 @@ VARIANTS = {
         },
     ),
     "single samples as components": (ours, {"credible": lone_samples}),
-    "no start from groups": (lambda *a: ours(*a, max_iter=200), {"merge": no_groups}),
+    "no groups: NMF start, k-means labels": (
+        kmeans_on_codes,
+        {"merge": no_groups, "centroid_start": plain_start},
+    ),
     "no penalty": (lambda *a: ours(*a, alpha=0), {}),
     "the start alone": (lambda X, k, s: PNNMF(k, max_iter=1, random_state=s).fit(X).groups_, {}),
     "one neighbour": (lambda *a: ours(*a, n_neighbors=1, max_iter=200), {}),

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['kernel', 'threads', 'split']
 
-# %% ../nbs/source/threads.ipynb #6e9cdf4d
+# %% ../nbs/source/threads.ipynb #ccdd3196
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numba
@@ -61,16 +62,16 @@ _loan = _Loan()
 if hasattr(os, "register_at_fork"):  # a child must not inherit a lock that another thread holds
     os.register_at_fork(after_in_child=lambda: setattr(_loan, "lock", threading.Lock()))
 
-# %% ../nbs/source/threads.ipynb #d399bb5e
-_GRAIN = 4e6
-_pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("pool", default=None)
+# %% ../nbs/source/threads.ipynb #02dc1259
+_GRAIN, _LONGEST = 4e6, 4e9
+_pool: ContextVar[tuple[Any, int]] = ContextVar("pool", default=(None, 1))
 _Result = TypeVar("_Result")
 
 
 @contextmanager
 def threads(work: float) -> Iterator[None]:
     "Let `split` use several cores, if steps of `work` multiply-adds are worth it."
-    if work < 2 * _GRAIN or _pool.get():
+    if work < 2 * _GRAIN or _pool.get()[0]:
         yield
         return
     with _loan as count, ThreadPoolExecutor(count) as pool:
@@ -83,9 +84,13 @@ def threads(work: float) -> Iterator[None]:
 
 def split(task: Callable[[int, int], _Result], size: int, work: float) -> list[_Result]:
     "Run `task(start, stop)` on slices that cover `range(size)` and cost `work` in all."
-    shared = _pool.get()
-    if shared is None or (parts := min(shared[1], size, int(work / _GRAIN))) < 2:
+    pool, count = _pool.get()
+    count = max(min(count, size, int(work / _GRAIN)), 1)
+    parts = count * max(min(int(work / (count * _LONGEST)), size // count), 1)
+    if parts == 1:
         return [task(0, size)]
-    edges = [size * part // parts for part in range(parts + 1)]
-    others = [shared[0].submit(task, a, b) for a, b in zip(edges[1:-1], edges[2:])]
-    return [task(0, edges[1]), *(other.result() for other in others)]
+    slices, results = list(pairwise(size * part // parts for part in range(parts + 1))), []
+    for at in range(0, parts, count):
+        others = [pool.submit(task, *piece) for piece in slices[at + 1 : at + count]]
+        results += [task(*slices[at]), *(other.result() for other in others)]
+    return results

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -74,7 +75,7 @@ def test_fits_after_a_fork():
 
 def test_a_thread_limit_is_respected():
     with threadpool_limits(1), threads(1e12):
-        assert split(lambda a, b: (a, b), 100, 1e12) == [(0, 100)]
+        assert set(split(lambda a, b: threading.get_ident(), 100, 1e12)) == {threading.get_ident()}
 
 
 def test_an_interrupt_leaves_nothing_behind(monkeypatch):

@@ -69,7 +69,9 @@ def test_one_neighbour_is_the_papers_penalty():
 
 
 @both
-@pytest.mark.parametrize(("fitted", "asked"), [(np.array, sparse.csr_array), (sparse.csr_array, np.array)])
+@pytest.mark.parametrize(
+    ("fitted", "asked"), [(np.array, sparse.csr_array), (sparse.csr_array, np.array)]
+)
 def test_new_samples_are_labelled_as_well_as_the_old(name, fitted, asked):
     X, y = DIGITS.data, DIGITS.target
     model = make(name, 10).fit(fitted(X[::2]))
@@ -90,4 +92,6 @@ def test_approximate_search_fits_predicts_and_pickles(name, m, rng):
 def test_noise_rows_among_clean_ones_are_reported_and_no_cell_is_changed():
     X, n = datasets.corrupt(DIGITS.data, cells=0, random_state=0), len(DIGITS.data)
     model = make("pnnmf", 10).fit(X)
-    assert not model.repaired_ and model.outliers_[n:].mean() > 0.9 > 0.02 > model.outliers_[:n].mean()
+    assert (
+        not model.repaired_ and model.outliers_[n:].mean() > 0.9 > 0.02 > model.outliers_[:n].mean()
+    )

@@ -5,10 +5,9 @@
 # %% auto #0
 __all__ = ['Index']
 
-# %% ../../nbs/source/search.ipynb #5b244cf7
+# %% ../../nbs/source/search.ipynb #2fb3e667
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from importlib import import_module
 from typing import Any, ClassVar
 
@@ -43,25 +42,23 @@ def _keep_best(products: Array, halves: Array, found: Array, scores: Array) -> N
                         at -= 1
                     best[at], who[at] = score, start + j
 
-# %% ../../nbs/source/search.ipynb #0ced4199
+# %% ../../nbs/source/search.ipynb #aeecb46d
 def _exact(queries: Matrix, points: Matrix, count: int) -> tuple[Array, Array]:
     (n, m), size, dense = points.shape, queries.shape[0], not sparse.issparse(points)
     found, scores = np.zeros((size, count), np.intp), np.full((size, count), -np.inf, points.dtype)
     halves, columns = row_squares(points) / 2, points.T if dense else points.T.tocsr()
 
-    def run(first: int, start: int, stop: int) -> None:
+    def run(start: int, stop: int) -> None:
         for part in row_blocks(stop - start, min(n, 2**14), 2**21):
-            rows = slice(first + start + part.start, first + start + part.stop)
+            rows = slice(start + part.start, start + part.stop)
             products = queries[rows] @ columns
             products = products.toarray() if sparse.issparse(products) else products
             _keep_best(np.ascontiguousarray(products), halves, found[rows], scores[rows])
 
-    for part in row_blocks(size, n * min(m, 256), 2**34):  # short enough for Ctrl-C
-        length = part.stop - part.start
-        split(partial(run, part.start), length, length * n * (m + 50.0))
+    split(run, size, size * n * (m + 50.0 if dense else 500.0))
     return found, np.maximum(row_squares(queries)[:, None] - 2 * scores, 0)
 
-# %% ../../nbs/source/search.ipynb #d2eef4b2
+# %% ../../nbs/source/search.ipynb #c5c19969
 @contextmanager
 def _faiss() -> Iterator[Any]:
     "Faiss, held to the calling thread."
@@ -107,17 +104,17 @@ class _Cells:
             np.empty((len(queries), count), "f4"),
         )
 
-        def run(batch: Array, start: int, stop: int) -> None:
+        order = np.argsort(cells[:, 0], kind="stable")  # so that the cells being read stay in cache
+
+        def run(start: int, stop: int) -> None:
             with _faiss():
-                rows = batch[start:stop]
+                rows = order[start:stop]
                 near = cells[rows].astype(np.int64)
                 squares[rows], found[rows] = self.index.search_preassigned(
                     queries[rows], count, near, None
                 )
 
-        order = np.argsort(cells[:, 0], kind="stable")  # so that the cells being read stay in cache
-        for rows in np.array_split(order, len(order) // 10_000 + 1):
-            split(partial(run, rows), len(rows), 1e6 * len(rows))
+        split(run, len(order), 4e3 * queries.size)
         return found, squares
 
 # %% ../../nbs/source/search.ipynb #933ec81b
