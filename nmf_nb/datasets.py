@@ -170,7 +170,7 @@ def _read_samples(
 def _from_signed(X: Array) -> Array:
     return (X + 1) / 2
 
-# %% ../nbs/reference/datasets.ipynb #8f3d0f5f
+# %% ../nbs/reference/datasets.ipynb #8e9e3a5e
 def _read_scene(file: str, truth_file: str, x: str, *, unit: float = 1.0) -> Bunch:
     mat, truth = loadmat(_fetch(file)), loadmat(_fetch(truth_file))
     shape = mat["nRow"].item(), mat["nCol"].item(), -1
@@ -187,7 +187,7 @@ def _read_scene(file: str, truth_file: str, x: str, *, unit: float = 1.0) -> Bun
 def _read_bbc() -> Bunch:
     classes = _fetch("bbc.classes").read_text("utf-8").splitlines()
     return Bunch(
-        data=_matrix(mmread(_fetch("bbc.mtx")).T),
+        data=_matrix(mmread(_fetch("bbc.mtx"), spmatrix=False).T),
         target=_target(np.loadtxt(classes, comments="%", usecols=1)),
         target_names=np.array(classes[2].split()[-1].split(",")),
         terms=np.array(_fetch("bbc.terms").read_text("utf-8").splitlines()),

@@ -85,7 +85,7 @@ def test_kernels_match_numpy(k, N, dtype, rng):
 def test_exact_codes_match_scipy(k, m, rng):
     C, X = rng.random((k, m)), rng.random((50, m))
     W = exact_codes(None, C @ X.T, Gram(C @ C.T))
-    assert np.allclose(np.linalg.norm(X - W.T @ C, axis=1), [nnls(C.T, x)[1] for x in X], atol=1e-7)
+    assert np.allclose(W.T @ C, [nnls(C.T, x)[0] @ C for x in X], atol=1e-6)
 
 
 def test_unit_codes_are_fixed_points_of_the_cayley_step(rng):

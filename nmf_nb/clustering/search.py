@@ -58,7 +58,7 @@ def _exact(queries: Matrix, points: Matrix, count: int) -> tuple[Array, Array]:
     split(run, size, size * n * (m + 50.0 if dense else 500.0))
     return found, np.maximum(row_squares(queries)[:, None] - 2 * scores, 0)
 
-# %% ../../nbs/source/search.ipynb #c5c19969
+# %% ../../nbs/source/search.ipynb #8d7c8c46
 @contextmanager
 def _faiss() -> Iterator[Any]:
     "Faiss, held to the calling thread."
@@ -111,7 +111,7 @@ class _Cells:
                 rows = order[start:stop]
                 near = cells[rows].astype(np.int64)
                 squares[rows], found[rows] = self.index.search_preassigned(
-                    queries[rows], count, near, None
+                    queries[rows], count, near, np.zeros(near.shape, "f4")
                 )
 
         split(run, len(order), 4e3 * queries.size)
