@@ -24,7 +24,7 @@ from .solvers import solver_steps
 from .starts import lift, nndsvd, sketch_rank, subspace, unit_rows, with_known
 from .updates.missing import fill_restraint
 
-# %% ../nbs/source/objectives.ipynb #058ba624
+# %% ../nbs/source/objectives.ipynb #f8530fdd
 @dataclass
 class Squares:
     "The squared error on data in memory."
@@ -58,7 +58,7 @@ class Squares:
 
     def resume(self, W: Any, C: Array) -> State:
         "A start from components that are already good, which rough first codes would spoil."
-        if getattr(self.data, "holes", None) is not None:  # a pilot fit sets the restraint
+        if self.data.holes is not None:  # a pilot fit sets the restraint
             self.start(len(C), "nndsvd", np.random.default_rng(0), 1e-3, 30)
         source = self.source()
         C = C.astype(source.dtype)
@@ -84,7 +84,7 @@ class Squares:
         "The state that the iterations on the true data begin from."
         return _calibrated(self, _start(self, k, init, rng, tol, max_iter), tol)
 
-    def restrain(self, weight: float) -> None:
+    def restrain(self, weight: Any) -> None:
         self.data, self.restraint = self.data.restrained(weight), weight
         self._sources.clear()
 
@@ -109,37 +109,31 @@ def _start(
         state = descend(sketch, state, tol, max_iter, lambda loss: None)[0]
     return State(state.W, state.C)
 
-# %% ../nbs/source/objectives.ipynb #bc92c459
+# %% ../nbs/source/objectives.ipynb #a424d0ce
 def _calibrated(objective: Squares, state: State, tol: float) -> State:
-    if getattr(objective.data, "holes", None) is None or objective.restraint is not None:
+    if objective.data.holes is None or objective.restraint is not None:
+        return state
+    if objective.solver != "hals":  # a tuned pilot finds the weight, and its factors are dropped
+        pilot = Squares(objective.data, solver_steps("hals"), "hals", objective.weights)
+        pilot.start(len(state.C), "nndsvd", np.random.default_rng(0), tol, 50)
+        objective.restrain(pilot.restraint)
         return state
     weight, before = 0.1, np.inf
-    pilot = replace(
-        objective,
-        steps=objective.steps if objective.solver == "hals" else solver_steps("hals"),
-        solver="hals",
-        _sources={},
-    )
-    reached = (
-        state
-        if objective.solver == "hals"
-        else State(None, unit_rows(state.C, np.random.default_rng(0)))
-    )
     while weight < before / 3:
-        pilot.restrain(weight)
-        source = pilot.source()
-        reached = descend(
-            pilot.problem(float), State(*reached[:2]), max(tol, 1e-3), 50, lambda loss: None
-        )[0]
-        P, G = source.code_problem(reached.C)
-        error = (
-            source.total
-            + source.weigh(G.losses(reached.W, P)).sum()
-            - source.restraint(*reached[:2])
+        objective.restrain(weight)
+        source = objective.source()
+        W, C, *_ = descend(objective.problem(float), state, max(tol, 1e-3), 50, lambda loss: None)[
+            0
+        ]
+        P, G = source.code_problem(C)
+        error = source.total + source.weigh(G.losses(W, P)).sum() - source.restraint(W, C)
+        state, before, weight = (
+            State(W, C),
+            weight,
+            fill_restraint(error / (source.total or 1), *C.shape),
         )
-        before, weight = weight, fill_restraint(error / (source.total or 1), *reached.C.shape)
     objective.restrain(weight)
-    return State(*reached[:2]) if objective.solver == "hals" else state
+    return state
 
 # %% ../nbs/source/objectives.ipynb #a872c405
 def _sums(steps: Steps, C: Array, block: Products) -> Array:

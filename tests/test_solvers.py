@@ -85,7 +85,9 @@ def test_kernels_match_numpy(k, N, dtype, rng):
 def test_exact_codes_match_scipy(k, m, rng):
     C, X = rng.random((k, m)), rng.random((50, m))
     W = exact_codes(None, C @ X.T, Gram(C @ C.T))
-    assert np.allclose(W.T @ C, [nnls(C.T, x)[0] @ C for x in X], atol=1e-6)
+    theirs = np.array([nnls(C.T, x)[0] for x in X])
+    ours, theirs = (np.linalg.norm(X - codes @ C, axis=1) for codes in (W.T, theirs))
+    assert W.min() >= 0 and (ours <= theirs + 1e-7).all()
 
 
 def test_unit_codes_are_fixed_points_of_the_cayley_step(rng):

@@ -64,7 +64,7 @@ def _without_empty_columns(data: Any) -> tuple[Any, Any]:
             return replace(data, values=data.values[:, used]), used
     return data, slice(None)
 
-# %% ../../nbs/source/plain_model.ipynb #d17fdd4c
+# %% ../../nbs/source/plain_model.ipynb #5ed88369
 class PlainModel(Model):
     "A model whose samples are coded one by one."
 
@@ -174,7 +174,7 @@ class PlainModel(Model):
         "Store the components, ordered by how much they explain, and the codes."
         (constrain, norm), data, held = self._constraint(), objective.data, len(known)
         C = C.astype(float)
-        if getattr(data, "holes", None) is not None:  # a feature that was never seen has no part
+        if data.holes is not None:  # a feature that was never seen has no part
             C[held:, np.bincount(data.holes.indices, minlength=data.shape[1]) == data.shape[0]] = 0
             C[~C.any(axis=1)] = np.finfo(np.float32).tiny
         C *= norm / row_lengths(C)[:, None] if constrain == "components" else data.scale / norm

@@ -44,13 +44,14 @@ def _code_sums(step: CodeStep, C: Array, block: Products) -> Array:
     _, P, G = block.code_pass(step, None, C)
     return np.hstack([G.matrix, P])
 
-# %% ../../nbs/source/dask_products.ipynb #06aa5aec
+# %% ../../nbs/source/dask_products.ipynb #9cb4629c
 @dataclass
 class Distributed:
     "The `Source` for a row-chunked Dask array. Making one reads and checks every block."
 
     X: Matrix
     dtype: Any = np.float64
+    holes = None  # missing cells are refused
 
     def __post_init__(self) -> None:
         self.shape, self.blocks = self.X.shape, self.X.to_delayed().ravel()

@@ -80,7 +80,19 @@ def _fitted(
                 )
             y[e] = total(dot)
 
-# %% ../../nbs/source/sparse_table.ipynb #e2362c22
+# %% ../../nbs/source/sparse_table.ipynb #bee0a5fc
+@kernel
+def _row_sums(values: Array, bounds: Array, squared: bool) -> Array:
+    "Summed in float64, with no float64 copy of the values."
+    out = np.empty(len(bounds) - 1)
+    for i in range(len(out)):
+        row, summed = values[bounds[i] : bounds[i + 1]], 0.0
+        for e in range(len(row)):
+            summed += np.float64(row[e]) * (row[e] if squared else 1)
+        out[i] = summed
+    return out
+
+# %% ../../nbs/source/sparse_table.ipynb #c2a7e712
 @dataclass
 class Sparse:
     "A CSR array."
@@ -120,7 +132,7 @@ class Sparse:
 
     def row_sums(self, values: Array) -> Array:
         "The sum over each row of one value per stored entry."
-        return with_values(self.A, values.astype(float, copy=False)) @ np.ones(self.A.shape[1])
+        return _row_sums(values, self.A.indptr, False)
 
     def row_squares(self) -> Array:
-        return self.row_sums(np.square(self.A.data, dtype=float))
+        return _row_sums(self.A.data, self.A.indptr, True)
