@@ -83,7 +83,11 @@ def _noise(problem: Problem, state: State) -> float:
 
 # %% ../nbs/derivations/09_engine.ipynb #fd2aa085
 def descend(
-    problem: Problem, state: State, tol: float, max_iter: int, report: Callable[[float], Any]
+    problem: Problem,
+    state: State,
+    tol: float,
+    max_iter: int,
+    report: Callable[[float], Any] = lambda loss: None,
 ) -> tuple[State, str]:
     "Iterate, passing each loss to `report`. Stops for 'converged', 'precision' or 'max_iter'."
     states, losses, revived_at = iterate(problem, state), [], np.inf

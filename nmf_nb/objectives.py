@@ -20,6 +20,7 @@ from .engine import Problem, State, descend
 from .fitting import first_precision
 from .least_squares import LeastSquares, Steps, encode
 from .products.core import Products, Source, products
+from .products.sparse_table import Sparse
 from .solvers import solver_steps
 from .starts import lift, nndsvd, sketch_rank, subspace, unit_rows, with_known
 from .updates.missing import fill_restraint
@@ -106,7 +107,7 @@ def _start(
     state = State(None, C if objective.known is None else with_known(C, objective.known))
     if rank and len(Q):
         sketch = LeastSquares(small, objective.steps, objective.n_known)
-        state = descend(sketch, state, tol, max_iter, lambda loss: None)[0]
+        state = descend(sketch, state, tol, max_iter)[0]
     return State(state.W, state.C)
 
 # %% ../nbs/source/objectives.ipynb #a424d0ce
@@ -122,16 +123,11 @@ def _calibrated(objective: Squares, state: State, tol: float) -> State:
     while weight < before / 3:
         objective.restrain(weight)
         source = objective.source()
-        W, C, *_ = descend(objective.problem(float), state, max(tol, 1e-3), 50, lambda loss: None)[
-            0
-        ]
+        W, C = descend(objective.problem(float), state, max(tol, 1e-3), 50)[0][:2]
         P, G = source.code_problem(C)
         error = source.total + source.weigh(G.losses(W, P)).sum() - source.restraint(W, C)
-        state, before, weight = (
-            State(W, C),
-            weight,
-            fill_restraint(error / (source.total or 1), *C.shape),
-        )
+        state, before = State(W, C), weight
+        weight = fill_restraint(error / (source.total or 1), *C.shape)
     objective.restrain(weight)
     return state
 
@@ -170,12 +166,10 @@ class Divergence(Squares):
         super().__init__(replace(data, values=values), *args)
 
     def problem(self, dtype: Any) -> Counts:
-        source = self.source(dtype)
-        weights, floor = (
-            source.weigh(np.ones(source.shape[0])),
-            0.8 if self.solver == "hals" else None,
-        )
-        return Counts(source.table, source.holes, weights, self.n_known, floor)
+        data, floor = self.data, 0.8 if self.solver == "hals" else None
+        holes = None if data.holes is None else Sparse(data.holes)
+        weights = np.ones(data.shape[0]) if self.weights is None else self.weights
+        return Counts(Sparse(data.rows(dtype=dtype)), holes, weights, self.n_known, floor)
 
     def start(
         self, k: int, init: str, rng: np.random.Generator, tol: float, max_iter: int
@@ -183,7 +177,7 @@ class Divergence(Squares):
         roots = replace(self.data, values=self.data.rows().sqrt(), scale=1.0)
         squares = Squares(roots, solver_steps("hals"), "hals", self.weights)
         first = squares.start(k, init, rng, tol, 20)
-        C = descend(squares.problem(first.C.dtype), first, tol, 20, lambda loss: None)[0].C
+        C = descend(squares.problem(first.C.dtype), first, tol, 20)[0].C
         if self.restraint is None and squares.restraint is not None:
             self.restrain(squares.restraint)
         C = unit_rows(lift(C, 1), rng).astype(first_precision(self.data, self.solver))
@@ -194,7 +188,7 @@ class Divergence(Squares):
         return count_codes(problem.X, problem.holes, C)
 
     def encode(self, C: Array) -> tuple[Any, Array]:
-        problem, W = self.problem(np.float64), self.codes(C)
+        W, problem = self.codes(C), self.problem(np.float64)
         sums = encode(self.steps._replace(solve=lambda *_: W), C, self.source(np.float64))[1]
         each = divergences(problem.X, problem.holes, W, np.maximum(C, np.finfo(float).eps ** 2))
         sums[:2] = max(problem.weights @ each, 0), problem.total

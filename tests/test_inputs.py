@@ -226,6 +226,15 @@ def test_a_mapped_file_is_never_copied(dtype, tmp_path):
     assert peak_memory(lambda: model.fit(X)) < 5 * X.size  # in memory: one float32 copy
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_large_sparse_matrix_is_copied_once(dtype, rng):
+    X = sparse.csr_array(7 * rng.random((3000, 3000), dtype) * (rng.random((3000, 3000)) < 0.5))
+    model, size = make("nmf"), X.data.nbytes + X.indices.nbytes
+    scaled = make("nmf").fit(X / X.max())
+    assert peak_memory(lambda: model.fit(X)) < 1.2 * size
+    assert np.isclose(model.reconstruction_err_, X.max() * scaled.reconstruction_err_, rtol=1e-4)
+
+
 @st.composite
 def problems(draw):
     rng = np.random.default_rng(draw(st.integers(0, 10**6)))

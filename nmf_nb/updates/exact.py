@@ -95,8 +95,13 @@ def active_set(guess: Array, P: Array, G: Gram) -> Array:
 
 def exact_codes(W: Any, P: Array, G: Gram) -> Array:
     "The codes that satisfy (10.1), transposed. They do not depend on the old codes `W`."
-    exact = G._replace(matrix=G.matrix.astype(float))
-    guess = np.zeros(P.shape)
-    if G.holes is None:
-        guess = sweep(guess, P, G.matrix, count=10 + len(P))
-    return active_set(guess, P.astype(float, copy=False), exact).astype(P.dtype, copy=False)
+    dtype, P, G = P.dtype, P.astype(float, copy=False), G._replace(matrix=G.matrix.astype(float))
+    if G.holes is not None:
+        return active_set(np.zeros_like(P), P, G).astype(dtype, copy=False)
+    W = sweep(np.zeros_like(P), P, G.matrix, count=max(30, len(P)))
+    gap = G.matrix @ W - P
+    np.abs(np.minimum(W * G.matrix.diagonal()[:, None], gap, out=gap), out=gap)
+    todo = np.flatnonzero(gap.max(axis=0) > 1e-10 * P.max(axis=0))
+    if len(todo):
+        W[:, todo] = active_set(W.take(todo, axis=1), P.take(todo, axis=1), G)
+    return W.astype(dtype, copy=False)
