@@ -35,6 +35,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                  'nmf_nb/clustering/fingerprints.py')},
             'nmf_nb.clustering.groups': { 'nmf_nb.clustering.groups._polish': ( 'derivations/components.html#_polish',
                                                                                 'nmf_nb/clustering/groups.py'),
+                                          'nmf_nb.clustering.groups._with_clumps': ( 'derivations/components.html#_with_clumps',
+                                                                                     'nmf_nb/clustering/groups.py'),
                                           'nmf_nb.clustering.groups.bottom_up': ( 'derivations/components.html#bottom_up',
                                                                                   'nmf_nb/clustering/groups.py'),
                                           'nmf_nb.clustering.groups.candidates': ( 'derivations/components.html#candidates',

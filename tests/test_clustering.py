@@ -30,6 +30,27 @@ def test_a_loose_class_is_not_taken_for_outliers():
     assert clustering_accuracy(y, model.labels_) == 1 and model.outliers_.mean() < 0.01
 
 
+@pytest.mark.parametrize("depth", [1e4, 1e6])
+def test_log_counts_of_single_cells_are_not_repaired(depth, rng):
+    y = np.repeat(range(4), [400, 200, 80, 40])
+    changes = 1.2 * rng.normal(size=(4, 2000)) * (rng.random((4, 2000)) < 0.1)
+    counts = rng.poisson((rng.lognormal(-2, 1.5, 2000) * np.exp(changes))[y])
+    model = make("pnnmf", 4).fit(np.log1p(depth * counts / counts.sum(axis=1, keepdims=True)))
+    assert not model.repaired_ and clustering_accuracy(y, model.labels_) > 0.95
+
+
+def test_clumps_of_near_copies_use_up_no_cluster(rng):
+    X, y = DIGITS.data, DIGITS.target
+    clumps = (16 * rng.random((3, 64)) ** 3).repeat(16, axis=0) + 0.1 * rng.random((48, 64))
+    labels = make("pnnmf", 10).fit_predict(np.vstack([X, clumps]))
+    assert np.bincount(labels).min() > 48 and clustering_accuracy(y, labels[: len(y)]) > 0.8
+
+
+def test_heavy_noise_does_not_collapse_the_clusters():
+    X = datasets.corrupt(DIGITS.data, cells=0.3, random_state=0)
+    assert np.bincount(make("pnnmf", 10).fit_predict(X)).max() < len(X) / 3
+
+
 def test_binary_data_are_not_repaired(rng):
     y = np.arange(1000) % 4
     model = make("pnnmf", 4).fit((rng.random((4, 60)) < 0.4)[y] ^ (rng.random((1000, 60)) < 0.05))

@@ -27,6 +27,17 @@ def judge(A: Matrix, groups: Array) -> tuple[float, float]:
     inside, chance = between.trace(), np.square(between.sum(axis=1)).sum()
     return round(inside - chance, 9), (1 - inside + 1e-9) / (1 - chance + 1e-9)
 
+# %% ../../nbs/derivations/04_components.ipynb #e67dbfca
+def _with_clumps(between: Matrix, sizes: Array, k: int) -> int:
+    "The fewest groups that linkage can leave, if `k` of them must be more than clumps."
+    count = k
+    while count < len(sizes):
+        large = np.bincount(average_linkage(between, count), sizes) > sizes.sum() / (10 * k)
+        if large.sum() >= k:
+            break
+        count += k - large.sum()
+    return count
+
 # %% ../../nbs/derivations/04_components.ipynb #01d0bc34
 def _polish(A: Matrix, groups: Array, components: Array, resolution: float) -> Array:
     pieces = components.astype(np.int64) * len(groups) + groups  # components, cut along the groups
@@ -42,9 +53,11 @@ def bottom_up(A: Matrix, components: Array, Z: Array, stops: list[int], resoluti
     groups = components if components.max() + 1 >= k else np.arange(len(components))
     for count in stops:
         if groups.max() >= count:
-            groups = average_linkage(contract(A, groups), count)[groups]
-            groups = _polish(A, groups, components, resolution)
-    if groups.max() >= k:  # unlinked islands: each joins the most similar of the k largest
+            between = contract(A, groups)
+            if resolution and count == k:
+                count = _with_clumps(between, np.bincount(groups), k)
+            groups = _polish(A, average_linkage(between, count)[groups], components, resolution)
+    if groups.max() >= k:  # clumps and unlinked islands join the most similar of the k largest
         centres = unit_length(members(groups, Z.dtype) @ Z)[0]
         largest = np.argsort(-np.bincount(groups), kind="stable")[:k]
         target = (centres @ centres[largest].T).argmax(axis=1)
@@ -80,7 +93,7 @@ def merge(found: Array, weights: Array, components: Array, Z: Array, k: int) -> 
     tries = [grouping for grouping in tries if grouping.max() == k - 1]
     modularity, leak = np.transpose([judge(A, grouping) for grouping in tries])
     best = modularity.argmax()
-    groups[sound] = tries[leak.argmin() if leak.min() < leak[best] / 2 else best]
+    groups[sound] = tries[leak.argmin() if leak.min() < min(leak[best] / 2, 0.1) else best]
     return groups
 
 # %% ../../nbs/derivations/04_components.ipynb #6f369979

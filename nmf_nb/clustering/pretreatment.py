@@ -65,7 +65,7 @@ def _corrupted(errors: Array, top: float, graded: float) -> bool:
 def fit_repair(data: Data, dtype: type, rng: np.random.Generator) -> Repair | None:
     "The repair for `data`, or None if they show no corruption or are too small or sparse to tell."
     n, m = data.shape
-    if min(n, m) < 16 or data.density < 0.1:
+    if min(n, m) < 16 or data.density < 0.45:
         return None
     rows = np.sort(rng.permutation(n)[: np.clip(10**7 // m, 100, 1000)])
     X = mended = _dense(data.rows(rows, dtype))
