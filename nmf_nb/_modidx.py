@@ -545,6 +545,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                         'nmf_nb.products.tables.Table.row_squares': ( 'source/tables.html#table.row_squares',
                                                                                       'nmf_nb/products/tables.py'),
                                         'nmf_nb.products.tables.gram': ('source/tables.html#gram', 'nmf_nb/products/tables.py'),
+                                        'nmf_nb.products.tables.precise_gram': ( 'source/tables.html#precise_gram',
+                                                                                 'nmf_nb/products/tables.py'),
                                         'nmf_nb.products.tables.table': ('source/tables.html#table', 'nmf_nb/products/tables.py')},
             'nmf_nb.rank': { 'nmf_nb.rank.RankSelection': ('derivations/rank.html#rankselection', 'nmf_nb/rank.py'),
                              'nmf_nb.rank.RankSelection.__repr__': ('derivations/rank.html#rankselection.__repr__', 'nmf_nb/rank.py'),

@@ -14,14 +14,15 @@ from scipy.optimize import linear_sum_assignment
 from .arrays import Array
 from .checks import row_squares
 from .products.core import Products, Source
-from .products.tables import Dense, gram
+from .products.tables import Dense, precise_gram
 
 # %% ../nbs/source/starts.ipynb #1d6677fd
 def _orthonormal(Y: Array) -> Array:
-    precise = Y.astype(float, copy=False)
-    values, vectors = np.linalg.eigh(gram(precise))
+    values, vectors = np.linalg.eigh(precise_gram(Y))
     keep = values > 1e-14 * values[-1]
-    return Dense(precise.T).cross((vectors[:, keep] / np.sqrt(values[keep])).T).astype(Y.dtype)
+    dtype = Y.dtype if values[0] > 1e-4 * values[-1] else float  # rows that are alike cancel
+    mix = (vectors[:, keep] / np.sqrt(values[keep])).T.astype(dtype)
+    return Dense(Y.T.astype(dtype, copy=False)).cross(mix).astype(Y.dtype, copy=False)
 
 
 def _power(Q: Array, block: Products) -> Array:
@@ -50,7 +51,7 @@ def lift(F: Array, share: float = 0.3) -> Array:
 
 
 def _covariance(Q: Array, block: Products) -> Array:
-    return gram(block.weigh(block.table.cross(Q), 0.5).astype(float))
+    return precise_gram(block.weigh(block.table.cross(Q), 0.5))
 
 
 def _signed_squares(U: Array) -> Array:

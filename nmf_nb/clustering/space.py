@@ -14,7 +14,7 @@ import numpy as np
 from ..arrays import Array, Matrix
 from ..checks import Data, unit_length
 from ..products.core import products
-from ..products.tables import Dense, Table, gram
+from ..products.tables import Dense, Table, precise_gram
 from ..starts import subspace
 
 # %% ../../nbs/source/space.ipynb #4549e6a2
@@ -52,7 +52,7 @@ def principal_axes(
     Q = subspace(centred, min(rank + 1, *X.shape), rng, rounds)
     if not len(Q):
         return mean, Q, np.empty(0), np.zeros(())
-    variances, vectors = np.linalg.eigh(gram(centred.table.cross(Q).astype(float)) / len(ones))
+    variances, vectors = np.linalg.eigh(precise_gram(centred.table.cross(Q)) / len(ones))
     variances, axes = variances[::-1], Dense(Q.T).cross(vectors.T[::-1].astype(Q.dtype))
     count = min(rank, int((variances > 1e-8 * variances[0] + 1e-10 * (mean @ mean)).sum()))
     return mean, axes[:count], variances[:count], np.append(variances, 0)[count].clip(0)
