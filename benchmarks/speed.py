@@ -273,10 +273,8 @@ print(imported - start, (first - imported) - (second - first))
 def start_up():
     for model in ("NMF", "PNNMF"):
         with tempfile.TemporaryDirectory() as cache:
-            command, env = (
-                [sys.executable, "-c", START_UP.format(model)],
-                environ | {"NUMBA_CACHE_DIR": cache},
-            )
+            command = [sys.executable, "-c", START_UP.format(model)]
+            env = environ | {"NUMBA_CACHE_DIR": cache}
             cold, warm = (subprocess.check_output(command, env=env).split() for _ in range(2))
         yield {
             "model": model,

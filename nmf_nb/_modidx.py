@@ -594,7 +594,6 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                'nmf_nb.starts.with_known': ('source/starts.html#with_known', 'nmf_nb/starts.py')},
             'nmf_nb.synthetic': { 'nmf_nb.synthetic._abundances': ('reference/synthetic.html#_abundances', 'nmf_nb/synthetic.py'),
                                   'nmf_nb.synthetic._add_noise': ('reference/synthetic.html#_add_noise', 'nmf_nb/synthetic.py'),
-                                  'nmf_nb.synthetic._check_counts': ('reference/synthetic.html#_check_counts', 'nmf_nb/synthetic.py'),
                                   'nmf_nb.synthetic._check_range': ('reference/synthetic.html#_check_range', 'nmf_nb/synthetic.py'),
                                   'nmf_nb.synthetic._non_negative': ('reference/synthetic.html#_non_negative', 'nmf_nb/synthetic.py'),
                                   'nmf_nb.synthetic._smooth_spectra': ('reference/synthetic.html#_smooth_spectra', 'nmf_nb/synthetic.py'),

@@ -201,11 +201,9 @@ def _range(X: Matrix) -> tuple[float, float, bool]:
     for part in row_blocks(len(cells), cells[:1].size):
         least, most = cells[part].min(), cells[part].max()
         if np.isnan(least):
-            gaps, least, most = (
-                True,
-                np.fmin.reduce(cells[part], None),
-                np.fmax.reduce(cells[part], None),
-            )
+            gaps = True
+            least = np.fmin.reduce(cells[part], None)
+            most = np.fmax.reduce(cells[part], None)
         low, high = min(low, float(least)), max(high, float(most))
     return low, high, gaps
 

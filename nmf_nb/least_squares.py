@@ -93,9 +93,8 @@ class LeastSquares:
             partial(_lacking, state.C, len(dead)), partial(_longest, len(dead))
         )
         lengths = np.linalg.norm(rows, axis=1)
-        alike = np.triu(rows @ rows.T > 0.9 * np.outer(lengths, lengths), 1).any(
-            axis=0
-        )  # these wait
+        # A row that is much like an earlier one waits for a later turn.
+        alike = np.triu(rows @ rows.T > 0.9 * np.outer(lengths, lengths), 1).any(axis=0)
         useful = np.flatnonzero((lengths**2 > np.finfo(rows.dtype).eps * self.total) & ~alike)
         C = state.C.copy()
         C[dead[useful]] = rows[useful] / lengths[useful, None]

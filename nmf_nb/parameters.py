@@ -33,6 +33,7 @@ _FLAG: Rule = (lambda v: isinstance(v, bool | np.bool_ | Integral), "True or Fal
 _RULES: dict[str, Rule] = {
     **dict.fromkeys(["n_components", "n_endmembers", "n_neighbors", "rank"], _COUNT),
     **dict.fromkeys(["max_iter", "n_init", "n_runs"], _COUNT),
+    **dict.fromkeys(["n_samples", "n_features", "n_pixels", "endmembers"], _COUNT),
     **dict.fromkeys(["tol", "alpha", "sparsity"], _WEIGHT),
     **dict.fromkeys(["verbose", "pretreat"], _FLAG),
     "norm": (lambda v: _is(v, Real) and 0 < v < np.inf, "a finite number above 0"),

@@ -94,11 +94,9 @@ def _cross_validate(
 ) -> tuple[Array, bool]:
     "The held-out error of each rank on each sample, and whether every fit converged."
     (n, m), converged = data.shape, True
-    thirds, tenths, errors = (
-        rng.permutation(n) % 3,
-        rng.permutation(m) % 10,
-        np.zeros((len(ranks), n)),
-    )
+    thirds = rng.permutation(n) % 3
+    tenths = rng.permutation(m) % 10
+    errors = np.zeros((len(ranks), n))
     for third in np.unique(thirds) if n > 1 else []:
         rows = np.flatnonzero(thirds == third)
         train = Squares(_take(data, np.flatnonzero(thirds != third)), solver_steps("hals"), "hals")

@@ -78,9 +78,7 @@ def nndsvd(source: Source, Q: Array, k: int, rng: np.random.Generator) -> Array:
 def successive_projection(Y: Array, count: int) -> list[int]:
     "The positions of `count` rows of `Y`."
     left, basis, picks = row_squares(Y), np.zeros((count, Y.shape[1]), Y.dtype), []
-    left = left * (
-        1 + 1e-6 / np.arange(1, len(Y) + 1)
-    )  # among equals, position decides and not rounding
+    left = left * (1 + 1e-6 / np.arange(1, len(Y) + 1))  # position breaks ties, not rounding
     for j in range(count):
         picks.append(int(left.argmax()))
         rest = Y[picks[-1]] - basis @ Y[picks[-1]] @ basis

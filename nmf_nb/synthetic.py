@@ -6,7 +6,7 @@
 __all__ = ['make_factors', 'make_mixtures', 'corrupt']
 
 # %% ../nbs/reference/synthetic.ipynb #0426c454
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,15 +14,9 @@ from sklearn.utils import Bunch
 
 from .arrays import Array, Seed
 from .metrics import _rows
-from .parameters import generator
+from .parameters import check_parameters, generator
 
 # %% ../nbs/reference/synthetic.ipynb #95c2a823
-def _check_counts(**counts: object) -> None:
-    for name, value in counts.items():
-        if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-            raise ValueError(f"{name} must be a positive integer, not {value!r}.")
-
-
 def _check_range(low: float, high: float, **numbers: object) -> None:
     for name, value in numbers.items():
         if not isinstance(value, Real) or not low <= float(value) <= high:
@@ -81,7 +75,7 @@ def make_factors(
     >>> X.shape, np.allclose(X, W @ C)
     ((30, 20), True)
     """
-    _check_counts(n_samples=n_samples, n_features=n_features, rank=rank)
+    check_parameters({"n_samples": n_samples, "n_features": n_features, "rank": rank})
     _check_range(0, 1e6, noise=noise)
     _check_range(0, 1, density=density)
     rng = generator(random_state)
@@ -152,11 +146,11 @@ def make_mixtures(
     >>> scene.data.shape, scene.abundances.shape
     ((500, 200), (500, 3))
     """
-    _check_counts(n_pixels=n_pixels)
+    check_parameters({"n_pixels": n_pixels})
     _check_range(-120, np.inf, snr=snr)
     rng = generator(random_state)
     if np.isscalar(endmembers):
-        _check_counts(endmembers=endmembers)
+        check_parameters({"endmembers": endmembers})
         endmembers = _smooth_spectra(np.asarray(endmembers).item(), rng)
     E = _non_negative(endmembers, "endmembers").copy()
     _check_range(1 / len(E), 1, max_purity=max_purity)

@@ -201,7 +201,7 @@ def test_seeds_repeat(seed):
 @pytest.mark.parametrize(
     "call, message",
     [
-        (lambda: make_factors(5, 5, 0), "rank must be a positive integer"),
+        (lambda: make_factors(5, 5, 0), "rank must be an integer of at least 1"),
         (lambda: make_factors(5.5, 5, 2), "n_samples"),
         (lambda: make_factors(5, 5, 2, noise=np.nan), "noise"),
         (lambda: make_mixtures(2.5, 9), "endmembers"),

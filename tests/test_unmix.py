@@ -32,10 +32,8 @@ def test_results_are_in_the_units_of_the_scene(scale):
 def test_pixels_and_bands_without_data_are_left_out():
     cube = np.ma.array(CUBE.copy())
     cube[0], cube[1, :, 7], cube[2], cube[:, :, 50] = 0, np.nan, np.ma.masked, np.nan
-    result, rest = (
-        unmix(cube, 3, random_state=0),
-        unmix(np.delete(CUBE[3:], 50, 2), 3, random_state=0),
-    )
+    result = unmix(cube, 3, random_state=0)
+    rest = unmix(np.delete(CUBE[3:], 50, 2), 3, random_state=0)
     assert np.isnan(result.abundances[:3]).all() and np.isnan(result.residual[:3]).all()
     assert np.allclose(result.abundances[3:], rest.abundances)
     assert np.isnan(result.endmembers[:, 50]).all()

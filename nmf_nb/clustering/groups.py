@@ -42,9 +42,8 @@ def _with_clumps(between: Matrix, sizes: Array, k: int) -> int:
 def _polish(A: Matrix, groups: Array, components: Array, resolution: float) -> Array:
     pieces = components.astype(np.int64) * len(groups) + groups  # components, cut along the groups
     _, first, pieces = np.unique(pieces, return_index=True, return_inverse=True)
-    return local_moves(
-        A, local_moves(contract(A, pieces), groups[first], resolution)[pieces], resolution
-    )
+    moved = local_moves(contract(A, pieces), groups[first], resolution)
+    return local_moves(A, moved[pieces], resolution)
 
 
 def bottom_up(A: Matrix, components: Array, Z: Array, stops: list[int], resolution: float) -> Array:

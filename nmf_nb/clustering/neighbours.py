@@ -40,10 +40,8 @@ def credible(X: Matrix, nearest: Array, suspects: Array) -> Array:
 @kernel
 def _rebuild(queries: Array, points: Array, found: Array, out: Array) -> None:
     count = found.shape[1]
-    near, G = (
-        np.empty((count + 1, points.shape[1]), points.dtype),
-        np.empty((count + 1, count + 1), points.dtype),
-    )
+    near = np.empty((count + 1, points.shape[1]), points.dtype)
+    G = np.empty((count + 1, count + 1), points.dtype)
     for i in range(len(found)):
         for a in range(count + 1):
             row = queries[i] if a == count else points[found[i, a]]

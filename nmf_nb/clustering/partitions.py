@@ -133,10 +133,8 @@ def local_moves(A: Matrix, groups: Array, resolution: float) -> Array:
     parts, degrees, groups = _parts(A), A.sum(axis=1), groups.astype(np.intp)
     volumes, sizes = np.bincount(groups, degrees), np.bincount(groups)
     for _ in range(20):
-        if (
-            _move(parts, degrees, groups, volumes, sizes, resolution / degrees.sum())
-            <= len(groups) // 2000
-        ):
+        moved = _move(parts, degrees, groups, volumes, sizes, resolution / degrees.sum())
+        if moved <= len(groups) // 2000:
             break
     return groups
 
@@ -144,9 +142,7 @@ def local_moves(A: Matrix, groups: Array, resolution: float) -> Array:
 def direction_centres(points: Array, k: int) -> Array:
     "Up to `k` unit centres for the directions of `points`."
     points, runs = unit_length(points)[0], []
-    shuffled = np.random.default_rng(0).permutation(
-        len(points)
-    )  # classes may alternate in the rows
+    shuffled = np.random.default_rng(0).permutation(len(points))  # classes may alternate
     for third in range(min(3, len(points))):
         seeds, before = points[shuffled[third::3]] if len(points) >= 6 * k else points, np.empty(0)
         centres = seeds[successive_projection(seeds, min(k, len(seeds)))]

@@ -25,12 +25,10 @@ def _keep_best(products: Array, halves: Array, found: Array, scores: Array) -> N
     for i in range(len(products)):
         who, best = found[i], scores[i]
         for start in range(0, len(halves), 64):
-            run, half, bar, hits = (
-                products[i, start : start + 64],
-                halves[start : start + 64],
-                best[last],
-                0,
-            )
+            run = products[i, start : start + 64]
+            half = halves[start : start + 64]
+            bar = best[last]
+            hits = 0
             for j in range(len(run)):
                 hits += run[j] - half[j] > bar
             for j in range(len(run) if hits else 0):
@@ -99,10 +97,8 @@ class _Cells:
         return _exact(queries, self.centres, min(14, len(self.centres)))[0].astype(np.int32)
 
     def search(self, queries: Array, cells: Array, count: int) -> tuple[Array, Array]:
-        found, squares = (
-            np.empty((len(queries), count), np.intp),
-            np.empty((len(queries), count), "f4"),
-        )
+        found = np.empty((len(queries), count), np.intp)
+        squares = np.empty((len(queries), count), "f4")
 
         order = np.argsort(cells[:, 0], kind="stable")  # so that the cells being read stay in cache
 

@@ -84,12 +84,10 @@ class GNMF(GraphModel):
     ) -> None:
         self.n_components, self.n_neighbors, self.alpha = n_components, n_neighbors, alpha
         self.solver, self.init, self.n_init = solver, init, n_init
-        self.tol, self.max_iter, self.random_state, self.verbose = (
-            tol,
-            max_iter,
-            random_state,
-            verbose,
-        )
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.verbose = verbose
 
     def fit(self, X: Matrix, y: Any = None, *, W: Matrix = None, H: Matrix = None) -> Self:
         "Learn the components, codes and labels of `X`. `W` and `H` are the start for `init='custom'`."

@@ -192,9 +192,8 @@ class PlainModel(Model):
         if W is None:
             self.embedding_ = self._rowwise(self._codes, X)
         else:
-            self.embedding_ = np.multiply(W[order].T, data.scale / gains[order], order="C").astype(
-                C.dtype
-            )
+            codes = np.multiply(W[order].T, data.scale / gains[order], order="C")
+            self.embedding_ = codes.astype(C.dtype, copy=False)
         return sums
 
     def _prepared(self, data: Any) -> tuple[Squares, Array, Array]:
@@ -208,9 +207,8 @@ class PlainModel(Model):
     def _codes(self, data: Data) -> Array:
         with self._workspace(data, len(self.components_)):
             objective, unit, factors = self._prepared(data)
-            return np.multiply(objective.codes(unit).T, factors, order="C").astype(
-                data.dtype, copy=False
-            )
+            codes = np.multiply(objective.codes(unit).T, factors, order="C")
+        return codes.astype(data.dtype, copy=False)
 
     def score(self, X: Matrix, y: Any = None) -> float:
         """1 minus the error on `X` as a share of its size. Higher is better.

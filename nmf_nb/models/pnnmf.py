@@ -130,13 +130,10 @@ class PNNMF(GraphModel):
         self.repaired_ = self._repair is not None and self._repair.cut < np.inf
         self.neighbors_ = first[graph.neighbors][copy]
         self.credible_components_, self.groups_ = components[copy], groups[copy]
-        self.outliers_, self.H_ = (
-            self.groups_ < 0,
-            sparse.diags_array(H.diagonal()[copy], format="csr"),
-        )
-        self.B_ = sparse.csr_array((B.data, first[B.indices], B.indptr), (len(first), len(copy)))[
-            copy
-        ]
+        self.outliers_ = self.groups_ < 0
+        self.H_ = sparse.diags_array(H.diagonal()[copy], format="csr")
+        links = sparse.csr_array((B.data, first[B.indices], B.indptr), (len(first), len(copy)))
+        self.B_ = links[copy]
         D = sparse.diags_array(np.sqrt(counts), format="csr") @ (H - B)
         unit = 1.0 if self.pretreat else np.longdouble(data.scale) ** 2
         return Setup(X, lengths / data.scale, D, lambda objective, i: state, unit)

@@ -44,10 +44,8 @@ def _cross(A: Any, packed: Array, width: int, out: Array, start: int, stop: int)
     for first in range(start, stop, 32):
         count = min(32, stop - first)
         for i in range(count):
-            v, c = (
-                values[bounds[first + i] : bounds[first + i + 1]],
-                columns[bounds[first + i] : bounds[first + i + 1]],
-            )
+            v = values[bounds[first + i] : bounds[first + i + 1]]
+            c = columns[bounds[first + i] : bounds[first + i + 1]]
             for at in range(0, width, LINE // packed.itemsize):
                 even, odd = zero, zero
                 for e in range(len(v) // 2):

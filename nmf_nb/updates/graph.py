@@ -63,10 +63,8 @@ class GraphPenalty:
             D, (links, n) = Sparse(self.D.astype(dtype)), self.D.shape
             reads, writes = D.T, D
             if links > n:
-                reads, writes = (
-                    Sparse(D.T.A @ D.A),
-                    Sparse(sparse.eye_array(n, dtype=dtype, format="csr")),
-                )
+                reads = Sparse(D.T.A @ D.A)
+                writes = Sparse(sparse.eye_array(n, dtype=dtype, format="csr"))
             alphas = self.alpha / self.counts
             ties = np.c_[alphas, 1 / (1 + alphas * D.T.row_squares())].astype(dtype)
             self._ready[dtype] = D, reads, writes, ties
@@ -74,10 +72,8 @@ class GraphPenalty:
 
     def step(self, W: Any, P: Array, G: Gram, sweeps: int = 2) -> Array:
         "Sweeps of (7.3) over the transposed codes."
-        W, (_, reads, writes, ties) = (
-            tuned_step(None, P, G) if W is None else W,
-            self._tables(P.dtype),
-        )
+        W = tuned_step(None, P, G) if W is None else W
+        (_, reads, writes, ties) = self._tables(P.dtype)
         codes, width = pack(W)
         others = [pack(F)[0] for F in (P, G.matrix, writes.cross(W))]
         for _ in range(sweeps):

@@ -57,11 +57,7 @@ def sweep(F: Array, P: Array, G: Array, first: int = 0, count: int = 3) -> Array
         wide = np.zeros((2, k, width), F.dtype)
         wide[0, :, :N], wide[1, :, :N] = F, P
         return sweep(wide[0], wide[1], G, first, count)[:, :N].copy()
-    F, P, G = (
-        np.ascontiguousarray(F),
-        np.ascontiguousarray(P, F.dtype),
-        np.ascontiguousarray(G, F.dtype),
-    )
+    F, P, G = (np.ascontiguousarray(A, F.dtype) for A in (F, P, G))
     out = np.empty_like(F)
     split(lambda a, b: _sweeps(F, P, G, out, first, count, a, b), N, (count * k + 20) * F.size)
     return out

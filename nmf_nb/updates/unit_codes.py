@@ -39,17 +39,13 @@ def _land(R: Array) -> None:
 @kernel
 def _descend(W: Array, P: Array, G: Array, count: int) -> None:
     (k, n), least = W.shape, 1e-11 if W.itemsize == 4 else 1e-18
-    L, beta, theta = (
-        np.full_like(W[0], 2 * np.trace(G) / k + 1e-30),
-        np.zeros_like(W[0]),
-        np.ones(n),
-    )
-    new, G_new, push, kept = (
-        np.empty_like(W),
-        np.empty_like(W),
-        np.zeros_like(W),
-        np.empty(n, np.bool_),
-    )
+    L = np.full_like(W[0], 2 * np.trace(G) / k + 1e-30)
+    beta = np.zeros_like(W[0])
+    theta = np.ones(n)
+    new = np.empty_like(W)
+    G_new = np.empty_like(W)
+    push = np.zeros_like(W)
+    kept = np.empty(n, np.bool_)
     _land(W)
     GW = np.dot(G, W)
     for _ in range(count):
