@@ -32,7 +32,7 @@ _WEIGHT: Rule = (lambda v: _is(v, Real) and 0 <= v < np.inf, "a finite number of
 _FLAG: Rule = (lambda v: isinstance(v, bool | np.bool_ | Integral), "True or False")
 _RULES: dict[str, Rule] = {
     **dict.fromkeys(["n_components", "n_endmembers", "n_neighbors", "rank"], _COUNT),
-    **dict.fromkeys(["max_iter", "n_init", "n_runs"], _COUNT),
+    **dict.fromkeys(["max_iter", "n_init", "n_runs", "n_terms", "columns"], _COUNT),
     **dict.fromkeys(["n_samples", "n_features", "n_pixels", "endmembers"], _COUNT),
     **dict.fromkeys(["tol", "alpha", "sparsity"], _WEIGHT),
     **dict.fromkeys(["verbose", "pretreat"], _FLAG),

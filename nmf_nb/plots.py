@@ -31,7 +31,7 @@ from nmf_nb.metrics import (
     match_components,
     spectral_angle,
 )
-from .synthetic import _check_counts
+from .parameters import check_parameters
 
 # %% ../nbs/reference/plots.ipynb #a4d30a51
 _COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
@@ -238,7 +238,7 @@ def gallery(
     tiles = tiles.reshape(-1, height, width)
     if columns is None:
         columns = int(np.ceil(len(tiles) / max(1, int(np.sqrt(len(tiles) / 2.5)))))
-    _check_counts(columns=columns)
+    check_parameters({"columns": columns})
     rows, gap = -(-len(tiles) // columns), 1 + max(shape) // 40
     mosaic = np.full((rows, height + gap, columns, width + gap), np.nan)
     for i, tile in enumerate(tiles):
@@ -278,7 +278,7 @@ def top_terms(
     >>> len(top_terms([[3, 1, 0], [0, 1, 2]], ["goal", "win", "vote"]).axes)
     2
     """
-    _check_counts(n_terms=n_terms)
+    check_parameters({"n_terms": n_terms})
     C = _rows(components, "components")
     words = _one_each(terms, "terms", C.shape[1], "column of components")
     bars, headings = min(n_terms, len(words)), _titles(titles, "titles", len(C), "component")

@@ -131,12 +131,9 @@ class Index:
     def search(self, queries: Matrix, count: int) -> tuple[Array, Array]:
         "Indices and squared distances, nearest first."
         if sparse.issparse(queries) and not sparse.issparse(self.points):
-            blocks = [
-                self.search(queries[part].toarray(), count) for part in row_blocks(*queries.shape)
-            ]
-            return np.vstack([block[0] for block in blocks]), np.vstack(
-                [block[1] for block in blocks]
-            )
+            blocks = (queries[part].toarray() for part in row_blocks(*queries.shape))
+            found, squares = zip(*(self.search(block, count) for block in blocks))
+            return np.vstack(found), np.vstack(squares)
         queries = queries if self.origin is None else queries - self.origin
         return self._search(queries.astype(self.points.dtype, copy=False), count)
 

@@ -44,7 +44,8 @@ def precise_gram(F: Array) -> Array:
     "`gram` in float64, with no float64 copy of the whole factor."
 
     def summed(part: Array) -> Any:
-        pieces = (part[:, s].astype(float, copy=False) for s in row_blocks(*part.T.shape, 2**16))
+        blocks = row_blocks(part.shape[1], len(part), 2**16)
+        pieces = (part[:, block].astype(float, copy=False) for block in blocks)
         return sum(piece @ piece.T for piece in pieces)
 
     return np.sum(split(lambda a, b: summed(F[:, a:b]), F.shape[1], len(F) * F.size), axis=0)

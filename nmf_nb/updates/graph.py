@@ -73,7 +73,7 @@ class GraphPenalty:
     def step(self, W: Any, P: Array, G: Gram, sweeps: int = 2) -> Array:
         "Sweeps of (7.3) over the transposed codes."
         W = tuned_step(None, P, G) if W is None else W
-        (_, reads, writes, ties) = self._tables(P.dtype)
+        _, reads, writes, ties = self._tables(P.dtype)
         codes, width = pack(W)
         others = [pack(F)[0] for F in (P, G.matrix, writes.cross(W))]
         for _ in range(sweeps):
