@@ -4,6 +4,7 @@ import multiprocessing
 import resource
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 from pathlib import Path
 from unittest.mock import patch
 
@@ -42,9 +43,9 @@ def status(field):
     return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0]) / 2**20
 
 
-def graph_case(name, n):
+def graph_case(name, n, seed):
     X, y = warped_digits(n)
-    model = getattr(nmf_nb, name)(10, random_state=0)
+    model = getattr(nmf_nb, name)(10, random_state=seed)
     model.fit(X[:3000]).predict(X[3000:3100])  # load the kernels
     fit = timed(model.fit, X)[0]
     predict = timed(model.predict, X[: n // 10] * np.float32(0.99))[0]
@@ -58,8 +59,8 @@ def graph_case(name, n):
 @table
 def graphs():
     for name in ("PNNMF", "GNMF"):
-        for n in SIZES:
-            yield apart(graph_case, name, n)
+        for n, seed in product(SIZES, range(3)):
+            yield apart(graph_case, name, n, seed)
 
 
 @table

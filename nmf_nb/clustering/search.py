@@ -85,16 +85,17 @@ class _Cells:
     def __init__(self, points: Array) -> None:
         tools: Any = import_module("faiss.contrib.ivf_tools")
         self.centres = _centres(points)
+        self.probes = min(max(700 * len(self.centres) // len(points), 8), len(self.centres))
         self.own = self.nearest(points)
         with _faiss() as faiss:
             quantizer = faiss.IndexFlatL2(points.shape[1])
             quantizer.add(self.centres)
             self.index = faiss.IndexIVFFlat(quantizer, *self.centres.shape[::-1])
-            self.index.nprobe = self.own.shape[1]
+            self.index.nprobe = self.probes
             tools.add_preassigned(self.index, points, self.own[:, 0].astype(np.int64))
 
     def nearest(self, queries: Array) -> Array:
-        return _exact(queries, self.centres, min(14, len(self.centres)))[0].astype(np.int32)
+        return _exact(queries, self.centres, self.probes)[0].astype(np.int32)
 
     def search(self, queries: Array, cells: Array, count: int) -> tuple[Array, Array]:
         found = np.empty((len(queries), count), np.intp)
