@@ -66,10 +66,10 @@ def graphs():
 @table
 def search():
     """Approximate beside exact search, in a whole fit."""
-    for n in (50_000, 100_000):
+    for n, seeds in [(50_000, 12), (100_000, 3)]:
         X, y = warped_digits(n)
         for name in ("PNNMF", "GNMF"):
-            for seed in range(3):
+            for seed in range(seeds):
                 model, row, lists = getattr(nmf_nb, name)(10, random_state=seed), {}, []
                 for kind, limit in [("approximate", Index.exact_up_to), ("exact", np.inf)]:
                     with patch.object(Index, "exact_up_to", limit):
