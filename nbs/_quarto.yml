@@ -8,7 +8,6 @@ format:
     toc: true
     html-math-method: katex
     code-overflow: wrap
-  commonmark: default
 
 website:
   search: true

@@ -3,3 +3,7 @@ project:
 
 website:
   title: "nmf_nb"
+  site-url: "/"
+  description: "Fast, literate non-negative matrix factorization: PNNMF clustering and fixed L2-norm NMF"
+  repo-branch: main
+  repo-url: ""

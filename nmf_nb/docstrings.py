@@ -14,12 +14,12 @@ from typing import Any
 def _section(title: str, body: str) -> str:
     if title == "Examples":
         return f"**Example**\n\n```python\n{body.strip()}\n```"
-    if title not in ("Parameters", "Attributes", "Returns"):
+    if title not in ("Parameters", "Attributes", "Returns", "Raises"):
         return f"**{title}**\n\n{body.strip()}"
     items = []
-    for head, text in re.findall(r"^(\S.*)((?:\n +.*)*)", body, re.MULTILINE):
+    for head, text in re.findall(r"^(\S.*)((?:\n+ +.*)*)", body, re.MULTILINE):
         name, _, kind = head.partition(" : ")
-        kind, text = f" (*{kind}*)" if kind else "", " ".join(text.split())
+        kind, text = f" (*{kind}*)" if kind else "", text.strip()
         items.append(f"- `{name}`{kind}" + f": {text}" * bool(text))
     return f"**{title}**\n\n" + "\n".join(items)
 
@@ -34,7 +34,8 @@ class Entry:
         text = inspect.getdoc(self.thing) or ""
         if ">>>" not in text and "." not in self.thing.__qualname__:
             return ""
-        full = inspect.signature(self.thing).parameters.values()
+        is_error = isinstance(self.thing, type) and issubclass(self.thing, Exception)
+        full = [] if is_error else inspect.signature(self.thing).parameters.values()
         bare = inspect.Signature([p.replace(annotation=p.empty) for p in full if p.name != "self"])
         summary, *rest = re.split(r"\n(\w+)\n-{3,}\n", text)
         head = f"{'#' * self.level} {self.name}\n\n```python\n{self.name}{bare}\n```"

@@ -13,6 +13,7 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 
 import nmf_nb
+from nmf_nb.docstrings import Entry
 
 NBS = Path(__file__).parents[1] / "nbs"
 NOTEBOOKS = sorted(path for path in NBS.rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts)
@@ -41,6 +42,14 @@ def test_notebook_is_small_and_its_links_lead_somewhere(path):
     text = "\n".join(c.source for c in nbformat.read(path, 4).cells if c.cell_type == "markdown")
     for target in re.findall(r"\]\((?!http)([^)#]+\.(?:ipynb|png))", text):
         assert (path.parent / target).exists(), target
+
+
+@pytest.mark.parametrize("name", ["", ".stages", ".datasets", ".metrics", ".plots"])
+def test_every_public_name_has_a_whole_entry(name):
+    module = importlib.import_module(f"nmf_nb{name}")
+    for thing in filter(callable, (getattr(module, public) for public in module.__all__)):
+        entry, words = repr(Entry(thing)), set(re.findall(r"\w+", thing.__doc__)) - {"Examples"}
+        assert "**Example**" in entry and words <= set(re.findall(r"\w+", entry)), thing
 
 
 @pytest.mark.parametrize("name", MODULES)
