@@ -6,6 +6,8 @@ format:
     theme: cosmo
     css: styles.css
     toc: true
+    grid:
+      body-width: 960px
     html-math-method: katex
     code-overflow: wrap
 

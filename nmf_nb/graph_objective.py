@@ -53,9 +53,11 @@ class PaperRule:
 class GraphSquares(Squares):
     "The squared error on distinct samples, weighted by their copies, plus `penalty`."
 
-    def __init__(self, data: Data, penalty: GraphPenalty, solver: str) -> None:
+    def __init__(self, data: Data, penalty: GraphPenalty, solver: str, sound: Any = True) -> None:
+        "Samples that are not `sound` must be free of the penalty. They get codes, but no weight."
+        weights = penalty.counts * sound
         steps = Steps(penalty.step, tuned_step, coupling=penalty.coupling)
-        super().__init__(data, steps, solver, penalty.counts if penalty.counts.max() > 1 else None)
+        super().__init__(data, steps, solver, None if (weights == 1).all() else weights)
         self.penalty = penalty
 
     def problem(self, dtype: Any) -> Problem:

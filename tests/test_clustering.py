@@ -68,6 +68,16 @@ def test_corruption_is_repaired_and_noise_rows_are_reported(container):
     assert not model.H_.diagonal()[model.outliers_].any()
 
 
+@pytest.mark.parametrize("solver", ["hals", "mu"])
+def test_outliers_do_not_shape_the_components(solver, rng):
+    y = np.arange(300) % 3
+    X = np.c_[np.eye(3)[y].repeat(10, axis=1) + 0.1 * rng.random((300, 30)), np.zeros((300, 30))]
+    noise = rng.random((20, 60)) ** 3
+    model = PNNMF(3, solver=solver, random_state=0).fit(np.vstack([X, noise]))
+    assert model.outliers_[300:].all() and model.embedding_[300:].any(axis=1).all()
+    assert model.components_[:, 30:].max() < 1e-6
+
+
 def test_clean_data_are_only_scaled():
     model = make("pnnmf", 10).fit(DIGITS.data)
     unit = DIGITS.data / np.linalg.norm(DIGITS.data, axis=1, keepdims=True)

@@ -38,7 +38,8 @@ def objective(model, problem, W, C):
     if getattr(model, "beta_loss", None) == KL:
         return kl_div(problem.X.A.toarray(), W.T @ C).sum()
     X = problem.source.table.T.cross(np.eye(W.shape[1]))
-    loss = np.sum((X - W.T @ C) ** 2)
+    outliers = getattr(model, "outliers_", np.zeros(len(X), bool))
+    loss = np.sum((X - W.T @ C)[~outliers] ** 2)
     if hasattr(model, "alpha"):
         return loss + model.alpha * np.sum((model.penalty_matrix_ @ W.T) ** 2)
     return loss + model.sparsity * np.sum((np.linalg.norm(C, axis=1) @ W) ** 2)

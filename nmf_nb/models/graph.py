@@ -36,6 +36,7 @@ class Setup(NamedTuple):
     D: Matrix  # the penalty is alpha * |D W|^2
     start: Callable[[GraphSquares, int], State]  # of run number i
     unit: Any  # of the loss
+    sound: Any = True  # which samples count in the loss
 
 
 class Samples(NamedTuple):
@@ -75,7 +76,8 @@ class GraphModel(Model):
             self._scale, self._dtype = data.scale, first_precision(samples.data, self.solver)
             setup = self._setup(samples, rng, **start)
             penalty = GraphPenalty(setup.D, float(self.alpha), samples.counts)
-            objective = GraphSquares(Data(setup.X, 1.0, self._dtype), penalty, self.solver)
+            treated = Data(setup.X, 1.0, self._dtype)
+            objective = GraphSquares(treated, penalty, self.solver, setup.sound)
             runs = getattr(self, "n_init", 1)
             result = self._descend(objective, lambda i: setup.start(objective, i), setup.unit, runs)
             self._keep(result.state, setup, samples, data)

@@ -57,6 +57,7 @@ class PNNMF(GraphModel):
     neighbors_ : array of shape (n_samples, n_neighbors)
         Each sample's neighbours, nearest first. Copies of a sample count as one.
     outliers_ : boolean array of shape (n_samples,)
+        These get codes and labels, but do not shape the components.
     credible_components_, groups_ : arrays of shape (n_samples,)
         Each sample's credible component, and its group in the start. Outliers have -1.
     H_, B_ : sparse arrays of shape (n_samples, n_samples)
@@ -65,7 +66,7 @@ class PNNMF(GraphModel):
     embedding_ : array of shape (n_samples, n_components)
         The codes, scaled back so that `X ≈ embedding_ @ components_`.
     loss_history_ : array of shape (n_iter_,)
-        The objective above, which is on `Xᴾ`.
+        The objective above, which is on the rows of `Xᴾ` that are not outliers.
     components_, reconstruction_err_, n_iter_, converged_
         As for `NMF`.
 
@@ -136,7 +137,7 @@ class PNNMF(GraphModel):
         self.B_ = links[copy]
         D = sparse.diags_array(np.sqrt(counts), format="csr") @ (H - B)
         unit = 1.0 if self.pretreat else np.longdouble(data.scale) ** 2
-        return Setup(X, lengths / data.scale, D, lambda objective, i: state, unit)
+        return Setup(X, lengths / data.scale, D, lambda objective, i: state, unit, groups >= 0)
 
     def _attach(self, data: Data, count: int) -> tuple[Matrix, Array, Array, Array, float]:
         X, lengths, _ = self._treated(data)
