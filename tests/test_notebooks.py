@@ -6,11 +6,13 @@ import os
 import pkgutil
 import re
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
+from traitlets.config import Config
 
 import nmf_nb
 from nmf_nb.docstrings import Entry
@@ -21,15 +23,24 @@ MODULES = [module.name for module in pkgutil.walk_packages(nmf_nb.__path__, "nmf
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda p: str(p.relative_to(NBS)))
 
 
+@pytest.fixture
+def own_sockets():
+    """Kernels that start at once can pick the same TCP port, so each gets socket files instead."""
+    with TemporaryDirectory() as folder:  # tmp_path can be too long for a socket's name
+        yield Config(KernelManager={"transport": "ipc", "ip": f"{folder}/kernel"})
+
+
 @each_notebook
-def test_notebook_runs(path):
+def test_notebook_runs(path, own_sockets):
     """Without a download, the cells before the one that needs it still run."""
     notebook = nbformat.read(path, as_version=4)
     if any(cell.cell_type == "code" for cell in notebook.cells):
         # Two kernels run at once, and BLAS's spinning threads would slow both.
         env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
         try:
-            NotebookClient(notebook, timeout=600).execute(cwd=path.parent, env=env)
+            NotebookClient(notebook, timeout=600, config=own_sockets).execute(
+                cwd=path.parent, env=env
+            )
         except CellExecutionError as error:
             if error.ename == "DataUnavailable":
                 raise nmf_nb.datasets.DataUnavailable(error.evalue) from None
