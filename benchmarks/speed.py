@@ -85,6 +85,8 @@ def shapes():
         ("classic3", load("classic3")[0], 3),
         ("classic3", load("classic3")[0], 100),
         ("isolet", load("isolet")[0], 200),
+        ("umist", load("umist")[0], 150),
+        ("bbc", load("bbc")[0], 200),
     ]:
         yield {"data": name, **side_by_side(X / X.max(), k, 3 if k < 100 else 1)}
 

@@ -84,11 +84,11 @@ def threads(work: float) -> Iterator[None]:
 
 def split(task: Callable[[int, int], _Result], size: int, work: float) -> list[_Result]:
     "Run `task(start, stop)` on slices that cover `range(size)` and cost `work` in all."
+    if work < 2 * _GRAIN:
+        return [task(0, size)]
     pool, count = _pool.get()
     count = max(min(count, size, int(work / _GRAIN)), 1)
     parts = count * max(min(int(work / (count * _LONGEST)), size // count), 1)
-    if parts == 1:
-        return [task(0, size)]
     slices, results = list(pairwise(size * part // parts for part in range(parts + 1))), []
     for at in range(0, parts, count):
         others = [pool.submit(task, *piece) for piece in slices[at + 1 : at + count]]

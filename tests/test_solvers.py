@@ -82,7 +82,17 @@ def test_kernels_match_numpy(k, N, dtype, rng):
         assert np.allclose(sweep(F, P, G, count=2), hals_step(hals_step(F, P, G), P, G), atol=1e-4)
 
 
-@pytest.mark.parametrize(("k", "m"), [(1, 5), (9, 30), (30, 31), (12, 4)])
+@pytest.mark.parametrize(("k", "first"), [(64, 0), (65, 3), (128, 64), (129, 0), (300, 140)])
+def test_a_sweep_in_bands_is_the_plain_sweep(k, first, rng):
+    F, other = rng.random((k, 150)), rng.random((k, 400)) ** 4
+    other[k - 2] = 0  # a row with no effect on the loss stays as it is
+    G = other @ other.T
+    P = G @ rng.random(F.shape)
+    plain = hals_step(hals_step(F, P, G, first), P, G, first)
+    assert np.allclose(sweep(F, P, G, first, count=2), plain, rtol=0, atol=1e-11)
+
+
+@pytest.mark.parametrize(("k", "m"), [(1, 5), (9, 30), (30, 31), (12, 4), (140, 200)])
 def test_exact_codes_match_scipy(k, m, rng):
     C, X = rng.random((k, m)), rng.random((50, m))
     W = exact_codes(None, C @ X.T, Gram(C @ C.T))

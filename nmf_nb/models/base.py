@@ -117,8 +117,12 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if named and not reset:  # wrong names explain whatever else is wrong
             validate_data(self, X, reset=False, skip_check_array=True)
         data = check_matrix(X, missing=self._missing)
-        if reset or not named:
-            validate_data(self, X if named else data.values, reset=reset, skip_check_array=True)
+        if reset:
+            validate_data(self, X if named else data.values, skip_check_array=True)
+        elif not named and (
+            hasattr(self, "feature_names_in_") or data.shape[1] != self.n_features_in_
+        ):  # otherwise scikit-learn's check, which is slow, has nothing to report
+            validate_data(self, data.values, reset=False, skip_check_array=True)
         return data
 
     def _rowwise(self, method: Callable[[Data], Array], X: Matrix, labels: bool = False) -> Matrix:

@@ -151,8 +151,9 @@ def table(data: Data, dtype: Any) -> Table:
         if usable and not ready and X.nnz > 2**22:
             return Scaled(Sparse(X), 1 / data.scale)
         return Sparse(X if ready else data.rows(dtype=dtype))
+    reused = dtype == np.float32 or X.size <= 2**16  # the dtypes that fits iterate in
     if ready and X.flags.c_contiguous:
-        return Dense(X, reused=dtype == np.float32)
+        return Dense(X, reused)
     if X.size <= 2**17 or ((dtype == np.float32 or data.holes is not None) and not is_mapped(X)):
-        return Dense(data.rows(dtype=dtype), reused=dtype == np.float32)
+        return Dense(data.rows(dtype=dtype), reused)
     return Scaled(Dense(X), 1 / data.scale) if usable and X.flags.forc else Blocks(data, dtype)

@@ -98,10 +98,13 @@ def exact_codes(W: Any, P: Array, G: Gram) -> Array:
     dtype, P, G = P.dtype, P.astype(float, copy=False), G._replace(matrix=G.matrix.astype(float))
     if G.holes is not None:
         return active_set(np.zeros_like(P), P, G).astype(dtype, copy=False)
-    W = sweep(np.zeros_like(P), P, G.matrix, count=max(30, len(P)))
+    W = sweep(np.zeros_like(P), P, G.matrix, count=30)
     gap = G.matrix @ W - P
     np.abs(np.minimum(W * G.matrix.diagonal()[:, None], gap, out=gap), out=gap)
     todo = np.flatnonzero(gap.max(axis=0) > 1e-10 * P.max(axis=0))
     if len(todo):
-        W[:, todo] = active_set(W.take(todo, axis=1), P.take(todo, axis=1), G)
+        guess, P = W.take(todo, axis=1), P.take(todo, axis=1)
+        if len(P) > 30:
+            guess = sweep(guess, P, G.matrix, count=min(len(P), 70))
+        W[:, todo] = active_set(guess, P, G)
     return W.astype(dtype, copy=False)

@@ -22,30 +22,50 @@ def hals_step(F: Array, P: Array, G: Array, first: int = 0) -> Array:
             F[j] = np.maximum(r, 0) / G[j, j]
     return F
 
-# %% ../../nbs/derivations/08_hals.ipynb #b7ffec71
+# %% ../../nbs/derivations/08_hals.ipynb #81f3a753
+_BAND = 2**15 // TILE
+
+
+@kernel
+def _sweep_tile(tile: Array, P: Array, A: Array, inverse: Array, first: int, at: int) -> None:
+    "`tile` holds the k rows, then a row of zeros, then one band's unfinished sums."
+    (k, N), width = P.shape, TILE // P.itemsize
+    zero, bands = load(tile, k * width, TILE), -(-k // _BAND)
+    for top in range(0, k, _BAND):
+        for turn in range(1, bands + 1):
+            left = (top + turn * _BAND) % (bands * _BAND)
+            for j in range(max(first, top), min(top + _BAND, k)):
+                spare = (k + 1 + j - top) * width
+                if turn == 1:
+                    row = add_times(zero, inverse[j], load(P, j * N + at, TILE))
+                else:
+                    row = load(tile, spare, TILE)
+                for l in range(left, min(left + _BAND, k)):
+                    row = add_times(row, A[j, l], load(tile, l * width, TILE))
+                if turn < bands:
+                    store(tile, spare, row)
+                elif inverse[j] > 0:
+                    store(tile, j * width, positive(row))
+
+# %% ../../nbs/derivations/08_hals.ipynb #bedcc022
 @kernel
 def _sweeps(
     F: Array, P: Array, G: Array, out: Array, first: int, count: int, a: int, b: int
 ) -> None:
     (k, N), width = F.shape, TILE // F.itemsize
-    A, inverse, tile = np.zeros_like(G), np.zeros_like(G[0]), aligned((k + 1) * width, F)
+    A, inverse = np.zeros_like(G), np.zeros_like(G[0])
+    tile = aligned((k + 1 + min(k, _BAND)) * width, F)
     for j in range(k):
         if G[j, j] > 1e-30:
             inverse[j] = 1 / G[j, j]
             for l in range(k):
                 A[j, l] = -G[j, l] * inverse[j] * (l != j)
-    zero = load(tile, k * width, TILE)
     for start in range(a, b, width):
         at = min(start, N - width)  # the last tile overlaps the one before
         for j in range(k):
             store(tile, j * width, load(F, j * N + at, TILE))
         for _ in range(count):
-            for j in range(first, k):
-                if inverse[j] > 0:
-                    row = add_times(zero, inverse[j], load(P, j * N + at, TILE))
-                    for l in range(k):
-                        row = add_times(row, A[j, l], load(tile, l * width, TILE))
-                    store(tile, j * width, positive(row))
+            _sweep_tile(tile, P, A, inverse, first, at)
         for j in range(k):
             store(out, j * N + at, load(tile, j * width, TILE))
 
@@ -57,7 +77,7 @@ def sweep(F: Array, P: Array, G: Array, first: int = 0, count: int = 3) -> Array
         wide = np.zeros((2, k, width), F.dtype)
         wide[0, :, :N], wide[1, :, :N] = F, P
         return sweep(wide[0], wide[1], G, first, count)[:, :N].copy()
-    F, P, G = (np.ascontiguousarray(A, F.dtype) for A in (F, P, G))
+    F, P, G = [np.ascontiguousarray(A, F.dtype) for A in (F, P, G)]
     out = np.empty_like(F)
     split(lambda a, b: _sweeps(F, P, G, out, first, count, a, b), N, (count * k + 20) * F.size)
     return out
