@@ -15,6 +15,7 @@ import numpy as np
 from .arrays import Array
 from .checks import Data
 from .engine import Problem, State, descend
+from .products.tables import SMALL
 
 # %% ../nbs/source/fitting.ipynb #573ff9d3
 @contextmanager
@@ -38,7 +39,7 @@ def progress(
 # %% ../nbs/source/fitting.ipynb #11667f18
 def first_precision(data: Data, solver: str) -> Any:
     "The dtype that a fit starts in."
-    large = data.shape[0] * data.shape[1] > 50_000
+    large = data.shape[0] * data.shape[1] > SMALL
     return np.float32 if solver == "hals" and large and data.holes is None else np.float64
 
 

@@ -103,8 +103,8 @@ def exact_codes(W: Any, P: Array, G: Gram) -> Array:
     np.abs(np.minimum(W * G.matrix.diagonal()[:, None], gap, out=gap), out=gap)
     todo = np.flatnonzero(gap.max(axis=0) > 1e-10 * P.max(axis=0))
     if len(todo):
-        guess, P = W.take(todo, axis=1), P.take(todo, axis=1)
-        if len(P) > 30:
-            guess = sweep(guess, P, G.matrix, count=min(len(P), 70))
-        W[:, todo] = active_set(guess, P, G)
+        k, guess, cross = len(P), W.take(todo, axis=1), P.take(todo, axis=1)
+        if k > 30:
+            guess = sweep(guess, cross, G.matrix, count=min(k, 70))
+        W[:, todo] = active_set(guess, cross, G)
     return W.astype(dtype, copy=False)
